@@ -173,7 +173,7 @@ def test_mistakes_in_the_settings(tmp_path, section, code, text):
 )
 async def test_missing_extra_is_named_at_start(bot, monkeypatch, section, library, extra):
     monkeypatch.setitem(sys.modules, library, None)
-    with pytest.raises(LaliaError, match=rf"pip install '\.\[{extra}\]'"):
+    with pytest.raises(LaliaError, match=rf'pip install "\.\[{extra}\]"'):
         bot(endpoints=f"event_broker: {section}", **GREETER)
 
 

@@ -2,7 +2,7 @@ import json
 from pathlib import Path
 
 import pytest
-from support.projects import EXACT_POLICIES, examples, lalia, stock, write
+from support.projects import EXACT_POLICIES, examples, stock, write
 
 from lalia.cli.main import main
 
@@ -67,14 +67,14 @@ def expect(findings, *expected):
         assert part in text
 
 
-def test_a_plain_project_gets_its_verdict_first(tmp_path):
-    actions = {"actions.py": TRAP + "from rasa_sdk import Action, utils"}
-    result = lalia("check", cwd=write(tmp_path, actions, **BOT))
-    assert (result.returncode, result.stderr) == (0, "")
-    assert result.stdout.startswith("This project runs on Lalia as it is.\n\nRuns as it is\n")
-    assert "1 example, 1 rule, KeywordIntentClassifier, RulePolicy" in result.stdout
-    assert "lalia data validate" in result.stdout
-    assert not (tmp_path / "imported").exists()
+def test_a_plain_project_gets_its_verdict_first(command_folder, capsys, caplog):
+    write(command_folder, {"actions.py": TRAP + "from rasa_sdk import Action, utils"}, **BOT)
+    assert (main(["check"]), caplog.text) == (0, "")
+    printed = capsys.readouterr().out
+    assert printed.startswith("This project runs on Lalia as it is.\n\nRuns as it is\n")
+    assert "1 example, 1 rule, KeywordIntentClassifier, RulePolicy" in printed
+    assert "lalia data validate" in printed
+    assert not Path("imported").exists()
 
 
 def test_only_the_code_that_actions_use_is_read(check):
@@ -153,7 +153,7 @@ def test_extras_are_named_though_variables_are_unset(check, monkeypatch):
     )
     assert report["verdict"] == "This project runs on Lalia unchanged, once you install 6 things."
     extras = (
-        f"pip install '.[{name}]'" for name in ("spacy", "jieba", "postgresql", "redis", "kafka")
+        f'pip install ".[{name}]"' for name in ("spacy", "jieba", "postgresql", "redis", "kafka")
     )
     texts = " ".join(text for *_, text in found(report))
     assert all(part in texts for part in (*extras, "python -m spacy download xx_absent"))
@@ -225,6 +225,6 @@ def test_only_differences_that_touch_the_project_are_named(check):
     assert places(report) == lines
 
 
-def test_an_empty_folder(tmp_path, check, caplog):
+def test_an_empty_folder(command_folder, caplog):
     assert main(["check"]) == 1
     assert "There is no Rasa project here" in caplog.text

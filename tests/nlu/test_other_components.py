@@ -160,5 +160,5 @@ def test_a_pretrained_model_that_a_later_component_reads_is_kept(tmp_path, reade
 
 def test_a_missing_extra_is_named_with_its_install_command(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "sklearn", None)
-    with pytest.raises(LaliaError, match=r"needs scikit-learn.*pip install '\.\[sklearn\]'"):
+    with pytest.raises(LaliaError, match=r'needs scikit-learn.*pip install "\.\[sklearn\]"'):
         train(write(tmp_path, config=stock("LogisticRegressionClassifier"), nlu=HOTEL))

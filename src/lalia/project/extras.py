@@ -16,7 +16,7 @@ _EXTRAS = {
 
 
 def install_command(library: str) -> str:
-    return f"pip install '.[{_EXTRAS.get(library, library)}]'"
+    return f'pip install ".[{_EXTRAS.get(library, library)}]"'  # cmd.exe keeps single quotes
 
 
 def require(module: str, component: str) -> ModuleType:
