@@ -1,11 +1,13 @@
 """Files as spreadsheets and editors save them."""
 
 import json
+from pathlib import Path
 
 import pytest
-from support.projects import load, places
+from support.projects import load, places, write
 
 from lalia.errors import Problems, ProjectError
+from lalia.project.loader import ProjectPaths, load_project
 from lalia.project.nlu.csv_items import read_csv_items
 from lalia.project.persona.transcripts import MAX_TURN_LENGTH, read_pairs, read_word_list
 
@@ -40,6 +42,49 @@ def test_a_lookup_file_that_cannot_be_used_says_why(tmp_path, content, place, wo
     _, problems = load(tmp_path, {"cities.txt": content}, nlu=LOOKUP)
     assert places(problems) == [place]
     assert words in str(problems[0])
+
+
+@pytest.mark.parametrize("top", ["City", "name", "List of cities", "Pick one:", "Our export\n,,"])
+def test_a_heading_in_a_lookup_file_is_named(tmp_path, top):
+    project, problems = load(tmp_path, {"cities.txt": f"{top}\nOslo\nRome\nLima\n"}, nlu=LOOKUP)
+    assert places(problems) == [("W304", "nlu.yml", 4)]
+    assert f"starts with '{project.nlu.lookups['city'][0]}'" in problems[0].cause
+
+
+@pytest.mark.parametrize(
+    "text", ["Mexico City\nOslo", "0150\n0151", "Oslo\n\nRome\n\nLima\n\nBern"]
+)
+def test_a_first_phrase_is_not_taken_for_a_heading(tmp_path, text):
+    assert load(tmp_path, {"cities.txt": text}, nlu=LOOKUP)[1] == []
+
+
+@pytest.mark.parametrize("is_absolute", [False, True])
+@pytest.mark.parametrize(
+    ("data", "folder", "is_found"),
+    [
+        ("bot/data/nlu", "bot/data/nlu", True),
+        ("bot/data/nlu", "bot/data", True),
+        ("bot/data/nlu", "bot", True),
+        ("bot/data/nlu", ".", False),
+        ("other", "other", True),
+        ("other", "bot", True),
+        ("other", ".", False),
+    ],
+)
+def test_a_lookup_file_is_not_taken_from_above_the_project(
+    tmp_path, monkeypatch, data, folder, is_found, is_absolute
+):
+    write(tmp_path, {f"{data}/a.yml": LOOKUP, f"{folder}/cities.txt": "Oslo", "bot/.keep": ""})
+    monkeypatch.chdir(tmp_path / "bot")
+    paths = ProjectPaths(data=[(tmp_path if is_absolute else Path("..")) / data])
+    assert load_project(paths, problems := Problems()).nlu.lookups == {"city": ["Oslo"] * is_found}
+    assert places(problems) == [("W304", "a.yml", 4)] * (not is_found)
+
+
+def test_text_under_an_unnamed_column_of_a_transcript_is_not_dropped(tmp_path):
+    write(tmp_path, {"a.csv": "speaker,text,,\nA,hi,,\nB,well, no,\n"})
+    with pytest.raises(ProjectError, match=r"a\.csv:3: E701 This row has more cells"):
+        read_pairs(tmp_path / "a.csv")
 
 
 def test_intents_that_look_the_same_in_a_spreadsheet_are_one(tmp_path):

@@ -5,6 +5,7 @@ from pathlib import Path
 from lalia.errors import Location, Problems
 
 MAX_FILE_BYTES = 64 * 1024 * 1024
+SAVE_AS_UTF_8 = "Save it as UTF-8 or 'CSV UTF-8', not as 'Unicode text' (UTF-16) or ANSI."
 
 _YAML_SUFFIXES = (".yml", ".yaml")
 _OLD_FORMAT_SIGNS = {".md": (b"## intent:", b"\n* "), ".json": (b'"rasa_nlu_data"',)}
@@ -14,6 +15,10 @@ def read_limited(path: Path) -> bytes:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise OSError(0, f"it is over the limit of {MAX_FILE_BYTES >> 20} MB")
     return path.read_bytes()
+
+
+def undecodable_at(path: Path, error: UnicodeDecodeError) -> Location:
+    return Location(str(path), error.object.count(b"\n", 0, error.start) + 1)
 
 
 def yaml_files(path: Path, problems: Problems) -> list[Path]:

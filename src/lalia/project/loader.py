@@ -66,7 +66,7 @@ def load_project(
     builder = DomainBuilder(domain_files)
     nlu = NluData()
     for file in data:
-        read_nlu(file["nlu"], nlu)
+        read_nlu(file["nlu"], nlu, paths.root)
         builder.add_data_responses(file["responses"])
     complain = problems if domain_path and is_whole else None
     references.infer_intents(builder, ((e.intent, e.at) for e in nlu.examples), complain)

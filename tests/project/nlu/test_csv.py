@@ -50,7 +50,9 @@ SHEETS = {
     "sep line": "sep=;\nlabel;utterance\ngreet;hi\nask;thé, please",
     "title": 'Our intents, with text\n\n#,"User Message",Notes,Intent name\n'
     '1,hi,"a\nb",greet\n2,"thé, please",,ask\n',
-    "unicode text": "TEXT\tINTENT\r\nhi\tgreet\r\nthé, please\task\r\n".encode("utf-16"),
+    "tabs": "TEXT\tINTENT\r\nhi\tgreet\r\nthé, please\task\r\n",
+    "joined quoted exports": '\ufeff"intent","text"\n"greet","hi"\n'
+    '\ufeff"intent","text"\n"ask","thé, please"\n',
     "joined exports": 'intent,text\rgreet,hi\r\ufeffintent,text\rask, "thé, please"\r',
 }
 
@@ -97,6 +99,7 @@ def test_sheets_as_people_save_them(sheet):
         ("intent,text\na,[b]{c}\n", "in.csv:2: E303"),
         ("regex,text\na,(\n", "in.csv:2: E304"),
         ("intent,text\na,thé\n".encode("cp1252"), "in.csv:2: E101"),
+        ("intent\ttext\na\tb\n".encode("utf-16"), "not as 'Unicode text' (UTF-16)"),
         ("intent,text\n", "There is no NLU data"),
     ],
 )
@@ -127,13 +130,16 @@ def test_near_spellings_of_an_intent_are_named(caplog):
     assert "in.csv:3: W320 'Greet.' and 'greet' are read as two intents." in caplog.text
 
 
-def test_json_is_read():
+def test_json_is_read(caplog):
     entity = {"start": 3, "end": 7, "entity": "city", "value": "Oslo"}
     data = {
         "common_examples": [{"text": "to Oslo", "intent": "go", "entities": [entity]}],
         "entity_synonyms": [{"value": "Oslo", "synonyms": ["OSL"]}],
     }
-    assert convert("in.json", json.dumps({"rasa_nlu_data": data}), "--out", "out.yml") == 0
+    text = "\ufeff" + json.dumps({"rasa_nlu_data": data})
+    assert convert("in.json", text.encode("utf-16-le"), "--out", "out.yml") == 1
+    assert "in.json is not UTF-8 text" in caplog.text
+    assert convert("in.json", text, "--out", "out.yml") == 0
     assert items("out.yml") == [
         Item("intent", "go", [Line("to [Oslo](city)")]),
         Item("synonym", "Oslo", [Line("OSL")]),

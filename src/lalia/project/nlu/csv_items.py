@@ -6,15 +6,15 @@ import json
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from lalia.errors import Location, Problems
-from lalia.project.files import read_limited
+from lalia.project.files import SAVE_AS_UTF_8, read_limited, undecodable_at
 from lalia.project.nlu.data import KINDS, NluData, read_nlu
 from lalia.project.nlu.items import Item, Line, is_multiline
 from lalia.project.spreadsheet_cells import guarded, unguarded
+from lalia.project.tables import Table, find_table
 from lalia.project.yaml.dumping import as_data
 from lalia.project.yaml.nodes import Node
 
@@ -28,15 +28,8 @@ _COLUMNS = {
     "example_metadata": r"examplemetadata",
     "block_metadata": r"blockmetadata",
 }
-_HEADER_WITHIN = 30  # lines
 _INVISIBLE = re.compile(r"[\u00ad\u200b\u200e\u200f\u2060\ufeff]")
 _FORMULA_ERROR = re.compile(r"#(NAME\?|VALUE!|REF!|DIV/0!|NUM!|NULL!|N/A|ERROR!)|Err:5\d\d")
-
-
-class _Header(NamedTuple):
-    line: int
-    delimiter: str
-    names: list[str]
 
 
 def csv_bytes(items: Sequence[Item]) -> bytes:
@@ -92,59 +85,36 @@ def _check_spelling(name: str, seen: dict[str, str], at: Location, problems: Pro
 
 
 def _rows(path: Path, problems: Problems) -> Iterator[tuple[Location, dict[str, str]]]:
-    lines = _lines(path, problems)
-    if lines is None or (header := _header(lines, path, problems)) is None:
+    def report(line: int, cause: str, fix: str) -> None:
+        problems.add("E320", Location(str(path), line), cause, fix)
+
+    if not (table := _table(path, problems)):
         return
-    places = _places(header, Location(str(path), header.line), problems)
-    rows = csv.reader(
-        lines[header.line :], delimiter=header.delimiter, skipinitialspace=True, strict=True
-    )
-    at = Location(str(path), header.line + 1)
-    try:
-        for row in rows if places else ():
-            cells = dict.fromkeys(_COLUMNS, "") | {
-                name: row[place].strip() for name, place in places.items() if place < len(row)
-            }
-            if any(cell.strip() for cell in row[len(header.names) :]):
-                fix = f"Put text that holds {header.delimiter!r} in quotes, or name the column."
-                problems.add("E320", at, "This row has more cells than the header.", fix)
-            elif error := next(filter(_FORMULA_ERROR.fullmatch, cells.values()), None):
-                cause = f"The spreadsheet took this cell for a formula, and saved {error}."
-                problems.add("E320", at, cause, "Type it again, with an apostrophe first.")
-            elif _names(row) != header.names:  # joined exports repeat the header
-                yield at, {name: unguarded(cell) for name, cell in cells.items()}
-            at = Location(str(path), header.line + rows.line_num + 1)
-    except csv.Error as error:
-        problems.add("E320", at, f"This is not valid CSV: {error}.", "Check this row's quotes.")
+    places = _places(table.names, Location(str(path), table.header_line), problems)
+    for line, row in table.rows(report) if places else ():
+        cells = {name: row[places[name]] if name in places else "" for name in _COLUMNS}
+        if error := next(filter(_FORMULA_ERROR.fullmatch, cells.values()), None):
+            cause = f"The spreadsheet took this cell for a formula, and saved {error}."
+            report(line, cause, "Type it again, with an apostrophe first.")
+        else:
+            yield Location(str(path), line), {name: unguarded(c) for name, c in cells.items()}
 
 
-def _lines(path: Path, problems: Problems) -> list[str] | None:
-    content = read_limited(path)
+def _table(path: Path, problems: Problems) -> Table | None:
     try:
-        return io.StringIO(content.decode(json.detect_encoding(content)), newline="").readlines()
+        table = find_table(read_limited(path).decode("utf-8-sig"), _is_header)
     except UnicodeDecodeError as error:
-        at = Location(str(path), error.object.count(b"\n", 0, error.start) + 1)
-        problems.add("E101", at, "This is not UTF-8 or UTF-16 text.", "Save it as 'CSV UTF-8'.")
+        problems.add("E101", undecodable_at(path, error), "This is not UTF-8 text.", SAVE_AS_UTF_8)
         return None
+    if not table:
+        cause = "No header row names a column of intents and a column of texts."
+        problems.add("E320", Location(str(path), 1), cause, "Start with the row: intent,text")
+    return table
 
 
-def _header(lines: list[str], path: Path, problems: Problems) -> _Header | None:
-    for number, line in enumerate(islice(lines, _HEADER_WITHIN), 1):
-        for delimiter in ",;\t|":
-            [row] = csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True)
-            columns = set(map(_column, names := _names(row)))
-            if "text" in columns and columns.intersection(KINDS):
-                return _Header(number, delimiter, names)
-    cause = "No header row names a column of intents and a column of texts."
-    problems.add("E320", Location(str(path), 1), cause, "Start with the row: intent,text")
-    return None
-
-
-def _names(row: list[str]) -> list[str]:
-    names = [cell.strip().lstrip("\ufeff").casefold() for cell in row]
-    while names and not names[-1]:
-        names.pop()
-    return names
+def _is_header(names: list[str]) -> bool:
+    columns = set(map(_column, names))
+    return "text" in columns and not columns.isdisjoint(KINDS)
 
 
 def _column(name: str) -> str | None:
@@ -154,19 +124,19 @@ def _column(name: str) -> str | None:
     )
 
 
-def _places(header: _Header, at: Location, problems: Problems) -> dict[str, int]:
+def _places(names: list[str], at: Location, problems: Problems) -> dict[str, int]:
     places: dict[str, int] = {}
     for column in _COLUMNS:
-        found = [place for place, name in enumerate(header.names) if _column(name) == column]
-        found = [place for place in found if header.names[place] == column] or found
+        found = [place for place, name in enumerate(names) if _column(name) == column]
+        found = [place for place in found if names[place] == column] or found
         if len(found) > 1:
-            rivals = " and ".join(f"'{header.names[place]}'" for place in found)
+            rivals = " and ".join(f"'{names[place]}'" for place in found)
             cause = f"The columns {rivals} could each hold the {column}."
             problems.add("E320", at, cause, f"Name only one of them '{column}'.")
             return {}
         if found:
             places[column] = found[0]
-    if unread := [n for place, n in enumerate(header.names) if n and place not in places.values()]:
+    if unread := [n for place, n in enumerate(names) if n and place not in places.values()]:
         cause = f"These columns are not read: {', '.join(unread)}."
         problems.add("W320", at, cause, "Entities are marked in the text, as in [Oslo](city).")
     return places

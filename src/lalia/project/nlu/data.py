@@ -8,10 +8,9 @@ import regex
 from msgspec import Struct
 
 from lalia.errors import Location
-from lalia.project.files import read_limited
+from lalia.project.nlu.lookups import lookup_phrases
 from lalia.project.nlu.markup import MarkupError, Span, parse_markup
 from lalia.project.nlu.regexes import slow_run
-from lalia.project.spreadsheet_cells import listed_phrases
 from lalia.project.yaml.nodes import Node
 
 KINDS = ("intent", "synonym", "regex", "lookup")
@@ -37,8 +36,8 @@ class NluData(Struct):
         return sorted({example.intent for example in self.examples if example.retrieval_intent})
 
 
-def read_nlu(section: Node, data: NluData) -> None:
-    """Adds the items of one file's `nlu:` section to `data`."""
+def read_nlu(section: Node, data: NluData, root: Path = Path()) -> None:
+    """Adds the items of one file's `nlu:` section to `data`. `root` is the project's folder."""
     for item in section.items():
         fields = item.fields((*KINDS, "examples", "metadata"))
         kinds = [kind for kind in KINDS if kind in fields]
@@ -60,7 +59,8 @@ def read_nlu(section: Node, data: NluData) -> None:
             case "regex":
                 data.regexes.setdefault(name, []).extend(_patterns(lines, item))
             case "lookup":
-                data.lookups.setdefault(name, []).extend(lookup_phrases(lines, item))
+                phrases = lookup_phrases(name, lines, root, item.problems)
+                data.lookups.setdefault(name, []).extend(phrases)
 
 
 def example_lines(examples: Node) -> Iterator[tuple[str, Location]]:
@@ -117,33 +117,3 @@ def _patterns(lines: list[tuple[str, Location]], item: Node) -> Iterator[str]:
                 fix = "Let it match each text in one way only: \\w+( \\w+)*, not (\\w+ ?)+."
                 item.problems.add("W313", at, cause, fix)
             yield pattern
-
-
-def lookup_phrases(lines: list[tuple[str, Location]], item: Node) -> Iterator[str]:
-    """A table whose one entry names a .txt file holds that file's lines."""
-    if len(lines) != 1 or not lines[0][0].lower().endswith(".txt"):
-        yield from (text for text, _ in lines)
-        return
-    name, at = lines[0]
-    folders = Path(at.file).parents  # nearest first, up to the project's folder
-    path = next((folder / name for folder in folders if (folder / name).is_file()), None)
-    if path is None or Path(name).is_absolute() or ".." in Path(name).parts:
-        cause = f"The lookup file '{name}' is not in the project, so the table is empty."
-        item.problems.add("W304", at, cause, "Give its path from the project's folder.")
-        return
-    try:
-        phrases = listed_phrases(read_limited(path).decode("utf-8-sig"))
-    except OSError as error:
-        cause = f"The lookup file '{path}' cannot be read: {error.strerror}."
-        item.problems.add("E100", at, cause, "Check its size and permissions.")
-    except UnicodeDecodeError as error:
-        at = Location(str(path), error.object.count(b"\n", 0, error.start) + 1)
-        fix = "Save it as UTF-8, not as 'Unicode text' (UTF-16) or ANSI."
-        item.problems.add("E101", at, "This lookup file is not UTF-8 text.", fix)
-    else:
-        if not phrases:
-            item.problems.add("W301", at, f"The lookup file '{name}' is empty.", "Fill it in.")
-        elif row := next((phrase for phrase in phrases if "\t" in phrase), None):
-            cause = f"The lookup file '{name}' has columns: {row[:50]!r} is read as one phrase."
-            item.problems.add("W304", at, cause, "Write one phrase a line.")
-        yield from phrases

@@ -8,7 +8,8 @@ from msgspec import Struct
 
 from lalia.errors import Problems
 from lalia.project.loader import read_data_files
-from lalia.project.nlu.data import KINDS, NluData, example_lines, lookup_phrases, read_nlu
+from lalia.project.nlu.data import KINDS, NluData, example_lines, read_nlu
+from lalia.project.nlu.lookups import lookup_phrases
 from lalia.project.yaml.dumping import Block, as_written, yaml_text
 from lalia.project.yaml.nodes import Node
 
@@ -47,7 +48,8 @@ def read_item(node: Node) -> Item | None:
     kind = next((kind for kind in KINDS if kind in fields), None)
     located = list(example_lines(fields["examples"]))
     if kind == "lookup":
-        lines = [Line(phrase) for phrase in lookup_phrases(located, node)]
+        phrases = lookup_phrases(fields[kind].name(), located, Path(), node.problems)
+        lines = [Line(phrase) for phrase in phrases]
     elif isinstance(fields["examples"].value, list):
         lines = [line for item in fields["examples"].items() if (line := _listed_line(item)).text]
     else:

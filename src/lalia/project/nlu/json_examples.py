@@ -1,7 +1,5 @@
 """Examples in Rasa's JSON format, which clients of the API send as test data."""
 
-import codecs
-
 import msgspec
 from msgspec import Struct
 
@@ -35,8 +33,10 @@ class _Document(Struct):
 
 def read_json_examples(content: bytes, at: Location) -> list[Example]:
     try:
-        document = msgspec.json.decode(content.removeprefix(codecs.BOM_UTF8), type=_Document)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        document = msgspec.json.decode(content.decode("utf-8-sig"), type=_Document)
+    except UnicodeDecodeError:
+        raise LaliaError(f"{at} is not UTF-8 text. Save it as UTF-8, not UTF-16 or ANSI.") from None
+    except (msgspec.DecodeError, RecursionError) as error:
         shape = '{"rasa_nlu_data": {"common_examples": [{"text": "hi", "intent": "greet"}]}}'
         raise LaliaError(f"{at} should be JSON such as {shape}. The problem: {error}.") from None
     return [_example(given, at) for given in document.rasa_nlu_data.common_examples]

@@ -1,6 +1,5 @@
 """All that a file in Rasa's JSON format holds, for converting it."""
 
-import codecs
 from pathlib import Path
 
 import msgspec
@@ -45,11 +44,11 @@ class _Document(Struct):
 
 
 def read_json_items(path: Path) -> list[Item]:
-    content = read_limited(path).removeprefix(codecs.BOM_UTF8)
+    content = read_limited(path)
     examples = read_json_examples(content, Location(str(path)))
     intents: dict[str, list[Line]] = {}
     try:
-        data = msgspec.json.decode(content, type=_Document).rasa_nlu_data
+        data = msgspec.json.decode(content.decode("utf-8-sig"), type=_Document).rasa_nlu_data
         for example, given in zip(examples, data.common_examples, strict=True):
             if not example.intent or not example.text:
                 raise LaliaError(f"{path}: The example '{example.text[:60]}' lacks text or intent.")

@@ -1,10 +1,9 @@
 """Reads transcripts as pairs of a message and its reply: JSON Lines, CSV, text or ConvoKit."""
 
-import csv
-import io
 import re
 from collections.abc import Iterable, Iterator
-from itertools import groupby, islice, pairwise
+from functools import partial
+from itertools import groupby, pairwise
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, NoReturn
 
@@ -12,7 +11,9 @@ import msgspec
 from msgspec import Meta, Struct, field
 
 from lalia.errors import Location, Problem, ProjectError
+from lalia.project.files import SAVE_AS_UTF_8, undecodable_at
 from lalia.project.spreadsheet_cells import listed_phrases
+from lalia.project.tables import find_table
 
 MAX_CORPUS_BYTES = 1 << 30
 MAX_TURN_LENGTH = 100_000  # characters
@@ -24,7 +25,6 @@ _COLUMNS = {
     "speaker": ("speaker", "speakername", "author", "sender", "character", "name"),
     "text": ("text", "message", "utterance", "body", "content", "line"),
 }
-_HEADER_WITHIN = 20  # rows
 _TIME = r"(?:[\[(]?[\d/.,: T-]*\d:\d\d(?: ?[AaPp][Mm])?[\])]?)"
 _SPOKEN = re.compile(
     rf"(?:{_TIME} (?:- )?)?(?P<name>\w[^:：!?,\"]{{0,39}}?)(?: ?[\[(][^\])]*[\])])?"
@@ -95,18 +95,13 @@ def _refuse(file: Path, line: int, cause: str, fix: str) -> NoReturn:
 def _read_text(file: Path) -> str:
     try:
         if file.stat().st_size > MAX_CORPUS_BYTES:
-            _refuse(
-                file,
-                0,
-                f"It is over the limit of {MAX_CORPUS_BYTES >> 30} GB.",
-                "Use a part of it.",
-            )
+            cause = f"It is over the limit of {MAX_CORPUS_BYTES >> 30} GB."
+            _refuse(file, 0, cause, "Use a part of it.")
         return _CONTROL.sub("", file.read_text("utf-8-sig"))
     except OSError as error:
         _refuse(file, 0, f"The file cannot be read: {error.strerror}.", "Check its path.")
     except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        _refuse(file, line, "This is not UTF-8 text.", "Save it as UTF-8, not UTF-16 or ANSI.")
+        _refuse(file, undecodable_at(file, error).line, "This is not UTF-8 text.", SAVE_AS_UTF_8)
 
 
 def _tidy(text: object) -> str:
@@ -152,45 +147,24 @@ def _convokit(file: Path, text: str) -> Iterator[Pair]:
 
 def _table(file: Path, text: str) -> Iterable[list[_Turn]]:
     """Rows of different conversations may be mixed. An empty conversation cell repeats the last."""
-    delimiter, skipped, columns, width = _header(file, text)
-    rows = csv.reader(
-        islice(io.StringIO(text), skipped, None),
-        delimiter=delimiter,
-        skipinitialspace=True,
-        strict=True,
-    )
+    if not (table := find_table(text, lambda names: {"speaker", "text"} <= _columns(names).keys())):
+        fix = "Start with: conversation,speaker,text"
+        _refuse(file, 1, "No header row names the columns.", fix)
+    columns, key = _columns(table.names), ""
     conversations: dict[str, list[_Turn]] = {}
-    key, line = "", skipped + 1
-    try:
-        for row in rows:
-            if any(cell.strip() for cell in row[width:]):
-                cause = "This row has more cells than the header."
-                _refuse(file, line, cause, f"Put text that holds '{delimiter}' in double quotes.")
-            cells = {name: row[at].strip() if at < len(row) else "" for name, at in columns.items()}
-            if cells["text"] and not cells["speaker"]:
+    for line, row in table.rows(partial(_refuse, file)):
+        cells = {name: row[place] for name, place in columns.items()}
+        if cells["text"]:
+            if not cells["speaker"]:
                 _refuse(file, line, "This row has no speaker.", "Name one, or remove the row.")
-            if cells["text"] and _columns(row) != columns:  # joined exports repeat the header
-                key = cells.get("conversation") or key
-                turn = _Turn(cells["speaker"], _limited(cells["text"], file, line))
-                conversations.setdefault(key, []).append(turn)
-            line = skipped + rows.line_num + 1
-    except csv.Error as error:
-        _refuse(file, line, f"This is not valid CSV: {error}.", "Check this row's quotes.")
+            key = cells.get("conversation") or key
+            turn = _Turn(cells["speaker"], _limited(cells["text"], file, line))
+            conversations.setdefault(key, []).append(turn)
     return conversations.values()
 
 
-def _header(file: Path, text: str) -> tuple[str, int, dict[str, int], int]:
-    """The separator, the header's line, where each column is, and how many there are."""
-    for number, line in enumerate(islice(io.StringIO(text), _HEADER_WITHIN), 1):
-        for delimiter in ",;\t|":
-            cells = line.split(delimiter)
-            if {"speaker", "text"} <= (columns := _columns(cells)).keys():
-                return delimiter, number, columns, len(cells)
-    _refuse(file, 1, "No header row names the columns.", "Start with: conversation,speaker,text")
-
-
 def _columns(cells: list[str]) -> dict[str, int]:
-    names = [re.sub(r"[\W_]", "", cell[:40].casefold()) for cell in cells]
+    names = [re.sub(r"[\W_]", "", cell[:40]) for cell in cells]
     found = {
         kind: [names.index(n) for n in known if n in names] for kind, known in _COLUMNS.items()
     }
