@@ -119,18 +119,31 @@ def without(text, start, end):
     return "".join(kept).translate(dict.fromkeys(map(ord, "«»⟦⟧")))
 
 
-@pytest.mark.parametrize(
-    ("bom", "encoding", "newline"),
-    [("", "utf-8", "\n"), ("\ufeff", "utf-8", "\r\n"), ("\ufeff", "utf-16-be", "\r\n")],
-)
 @pytest.mark.parametrize(("edit", "marked"), EDITS.values(), ids=EDITS)
-def test_an_edit_changes_only_what_it_must(edit, marked, bom, encoding, newline):
+def test_an_edit_changes_only_what_it_must(edit, marked):
     before, after = without(marked, "«", "»"), without(marked, "⟦", "⟧")
-    if "\\ud83d" in before and encoding != "utf-8":
-        encoding = "utf-8"  # the reader joins these pairs in UTF-8 only
-    newline = newline if "\n" in before else "\n"
-    content = (bom + before.replace("\n", newline)).encode(encoding)
-    assert edit(content).decode(encoding) == bom + after.replace("\n", newline)
+    for bom, newline in (("", "\n"), ("\ufeff", "\r\n" if "\n" in before else "\n")):
+        content = (bom + before.replace("\n", newline)).encode()
+        assert edit(content).decode() == bom + after.replace("\n", newline)
+
+
+@pytest.mark.parametrize(
+    ("before", "added"),
+    [
+        (b"intents:\r\n- a\r", b"\n- b\r\n"),
+        (b"intents:\n- a\r", b"\n- b\n"),
+        (b"intents:\r\n- x\r- a", b"\r\n- b\r\n"),
+        (b"intents:\r- a\r", b"- b\r"),
+        (b"intents:\n- a\r\n", b"- b\r\n"),
+    ],
+)
+def test_new_lines_end_as_the_last_whole_one(before, added):
+    assert add_b(before) == before + added
+
+
+def test_a_utf_16_file_is_not_edited():
+    with pytest.raises(EditError, match="Save it as UTF-8"):
+        add_b("intents: [a]".encode("utf-16"))
 
 
 def test_a_file_of_unicode_escapes_stays_one():

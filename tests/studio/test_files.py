@@ -90,7 +90,6 @@ async def test_only_data_files_are_touched(client, tmp_path):
         (b"a\r\nb\nc\r\n", "b\nc\n", b"b\nc\r\n"),
         (b"a\rb\n\nc", "a\n\nc", b"a\r\rc"),
         (codecs.BOM_UTF8 + b"a", "a\né", codecs.BOM_UTF8 + "a\né".encode()),
-        ("\ufeffa\r\n".encode("utf-16-be"), "ب\n", "\ufeffب\r\n".encode("utf-16-be")),
     ],
 )
 async def test_saving_keeps_what_was_not_edited(client, tmp_path, before, text, after):

@@ -1,11 +1,10 @@
-"""A file as the editor holds it, and back: with its BOM, encoding and each line's own end."""
+"""A file as the editor holds it, and back: with its BOM and each line's own end."""
 
 import re
 from difflib import SequenceMatcher
 from itertools import zip_longest
 
 from lalia.errors import LaliaError
-from lalia.project.writing.encoding import decoded, encoded
 
 MAX_BYTES = 8 * 2**20
 _LINE_END = re.compile(r"\r\n|\r|\n")
@@ -16,9 +15,10 @@ class FileText:
         if len(content) > MAX_BYTES:
             raise LaliaError(f"{name} is over {MAX_BYTES >> 20} MB. Use another editor for it.")
         try:
-            self._bom, text = decoded(content)
+            text = content.decode("utf-8-sig")
         except UnicodeDecodeError:
             raise LaliaError(f"{name} is not UTF-8. Save it as that in another editor.") from None
+        self._bom = content.removesuffix(text.encode())
         self._lines, self._ends = _LINE_END.split(text), _LINE_END.findall(text)
 
     @property
@@ -32,7 +32,7 @@ class FileText:
             if (ends[n - 1], lines[n], ends[n]) == ("\r", "", "\n"):  # that would be one line end
                 ends[n] = "\r"
         whole = "".join(line + end for line, end in zip_longest(lines, ends, fillvalue=""))
-        return encoded(self._bom, whole)
+        return self._bom + whole.encode()
 
     def _ends_of(self, lines: list[str]) -> list[str]:
         """A changed line ends as the one that it replaces, and a new line as the one before."""

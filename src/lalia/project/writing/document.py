@@ -1,12 +1,12 @@
 """A file's YAML as data and as text, which is changed only in ways that re-reading confirms."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from lalia.errors import LaliaError, Problems
-from lalia.project.writing.encoding import decoded, encoded
 from lalia.project.writing.layout import Part, read_layout
 from lalia.project.yaml.dumping import as_data
 from lalia.project.yaml.nodes import Node
@@ -24,26 +24,28 @@ class Document:
         self.node = _read(content)
         if not self.node.is_empty and not isinstance(self.node.value, dict):
             raise EditError("The file does not hold 'key: value' pairs, so it was not changed.")
-        self._bom, self.text = decoded(content)
+        try:
+            self.text = content.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            raise EditError(
+                "The file is UTF-16, so it was not changed. Save it as UTF-8."
+            ) from None
+        self._bom = content.removesuffix(self.text.encode())
         self.root = read_layout(self.text)
 
     def spelling(self, key: str) -> str:
         """Top-level keys are read in any letter case."""
         return next((written for written in self.node.entries() if written.lower() == key), key)
 
-    def edited(self, ways: Iterable[list[Splice]], change: Callable[[Any], object]) -> bytes:
-        """Takes the first way after which the file reads as `change` makes its data."""
+    def edited(self, splices: list[Splice], change: Callable[[Any], object]) -> bytes:
+        """Refuses splices after which the file does not read as `change` makes its data."""
         expected = self.node.plain() or {}
         change(expected)
         expected = _comparable(as_data(expected))
-        for splices in ways:
-            for variant in self._variants(splices):
-                content = self._spliced(variant)
-                try:
-                    if _comparable(_read(content).plain()) == expected:
-                        return content
-                except EditError:
-                    continue
+        for content in map(self._spliced, self._variants(splices)):
+            with suppress(EditError):
+                if _comparable(_read(content).plain()) == expected:
+                    return content
         raise EditError(
             "The file was not changed, as the edit would have changed other values too. "
             "An anchor (&name) or alias (*name) may share this part. Edit it by hand."
@@ -61,12 +63,17 @@ class Document:
     def _spliced(self, splices: list[Splice]) -> bytes:
         text = self.text
         for start, end, new in sorted(splices, reverse=True):
-            text = text[:start] + new.replace("\n", self._newline(start)) + text[end:]
-        return encoded(self._bom, text)
+            text = text[:start] + self._with_line_ends(new, start) + text[end:]
+        return self._bom + text.encode()
 
-    def _newline(self, index: int) -> str:
-        ends = re.findall(r"\r\n|\r|\n", self.text[:index] or self.text)
-        return str(ends[-1]) if ends else "\n"
+    def _with_line_ends(self, new: str, start: int) -> str:
+        """As on the line before. A lone CR is a stray, unless the file has no other line end."""
+        if "\n" not in self.text:
+            return new.replace("\n", "\r") if "\r" in self.text else new
+        nearest = max(self.text.rfind("\n", 0, start), self.text.find("\n"))
+        lines = new.replace("\n", "\r\n") if self.text.endswith("\r", 0, nearest) else new
+        follows_stray = self.text.endswith("\r", 0, start) and "\n" in new
+        return "\n" * follows_stray + lines
 
 
 def value_of(mapping: Part | None, key: str) -> Part | None:

@@ -29,7 +29,7 @@ class _Block:
         def change(data: Any) -> None:
             data[self._nlu][self.index][self.key] = examples
 
-        return self.document.edited([way], change)
+        return self.document.edited(way, change)
 
     def removed(self) -> bytes:
         text, root, way = self.document.text, self.document.root, []
@@ -38,7 +38,7 @@ class _Block:
             if len(self.list.children) == 1 and self.list.style != "flow":
                 colon = text.index(":", entry[0].end) + 1
                 way.append((colon, colon, " []"))
-        return self.document.edited([way], lambda data: data[self._nlu].pop(self.index))
+        return self.document.edited(way, lambda data: data[self._nlu].pop(self.index))
 
 
 def add_examples(content: bytes, intent: str, examples: Iterable[str | Line]) -> bytes:

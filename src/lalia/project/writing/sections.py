@@ -41,7 +41,7 @@ def extended(document: Document, key: str, new: list[Any] | dict[str, Any]) -> b
         old: Any = data.get(key) or type(new)()
         data[key] = old | new if isinstance(new, dict) else old + new
 
-    return document.edited([extend_section(document, key, new)], change)
+    return document.edited(extend_section(document, key, new), change)
 
 
 def section(document: Document, key: str, shape: type) -> Node:

@@ -1,11 +1,12 @@
 """Replaces, inserts and removes steps of a story or rule that is there already."""
 
 import re
+from bisect import bisect_right
 from typing import Any
 
 from lalia.project.writing import rendering, splices
 from lalia.project.writing.document import Document, EditError, Splice, value_of
-from lalia.project.writing.layout import Part, column, indentation
+from lalia.project.writing.layout import column, indentation
 
 
 class Steps:
@@ -13,12 +14,13 @@ class Steps:
 
     def __init__(self, content: bytes, line: int) -> None:
         self._document = document = Document(content)
+        starts = [0, *(end.end() for end in re.finditer(r"\r\n|\r|\n", document.text))]
         for key in map(document.spelling, ("stories", "rules")):
             section = value_of(document.root, key)
             for number, story in enumerate(section.children if section else ()):
                 for name, part in story.entries:
-                    is_steps = name.text.lower() == "steps"
-                    lines = [self._line(step) for step in part.children] if is_steps else []
+                    steps = part.children if name.text.lower() == "steps" else []
+                    lines = [bisect_right(starts, step.start) for step in steps]
                     if lines.count(line) == 1:
                         self._path, self._part = (key, number, name.text), part
                         self.index = lines.index(line)
@@ -43,7 +45,7 @@ class Steps:
         def change(data: Any) -> None:
             self._within(data)[start:stop] = new
 
-        return self._document.edited([way], change)
+        return self._document.edited(way, change)
 
     def _insertion(self, index: int, new: list[dict[str, Any]]) -> Splice:
         text, part = self._document.text, self._part
@@ -57,6 +59,3 @@ class Steps:
         key, number, name = self._path
         steps: list[Any] = data[key][number][name]
         return steps
-
-    def _line(self, part: Part) -> int:
-        return len(re.findall(r"\r\n|\r|\n", self._document.text[: part.start])) + 1
