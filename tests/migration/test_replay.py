@@ -149,10 +149,17 @@ def test_duckling_and_the_nlg_server_are_not_asked(dead_url, caplog):
     assert "Duckling" not in caplog.text
 
 
+def test_an_nlg_section_without_a_server_hides_no_rewording():
+    edit("domain.yml", "That is sold out.", "None left.")
+    write(Path(), endpoints="nlg:\n#  url: http://localhost:5056/nlg")
+    assert [messages for *_, messages in kinds(replay())] == [["do you have cocoa"]]
+
+
 def test_an_old_model_is_used_with_a_warning(caplog):
     model = train(Path())
     edit("data/rules.yml", "{action: utter_hours}", "{action: utter_closed}")
-    assert (replay()["model"], replay()["groups"]) == (str(model), [])
+    report = replay()
+    assert (report["model"], report["groups"]) == (str(model), [])
     assert "rules.yml is newer than the model" in caplog.text
 
 

@@ -17,6 +17,7 @@ from lalia.project.endpoints.brokers import CustomBroker
 from lalia.project.endpoints.reading import Endpoints, read_endpoints
 from lalia.project.endpoints.stores import CustomClass
 from lalia.project.loader import ProjectPaths, load_project
+from lalia.project.yaml.nodes import Node
 from lalia.project.yaml.reading import read_yaml
 from lalia.training.plan import Planned, plan_pipeline, plan_policies
 
@@ -112,9 +113,8 @@ class ProjectCheck:
 
     def _check_importers(self) -> None:
         path = self._paths.config_file
-        sections = read_yaml(path, Problems(), is_settings=True).entries() if path else {}
-        for item in sections["importers"].items() if "importers" in sections else ():
-            named = item.entries().get("name") if item.has("name") else None
+        for item in _section(path, "importers").items() if path else ():
+            named = item.fields(["name"])["name"] if item.has("name") else None
             if named and self._files.find_class(name := named.text()):
                 self._customs.append(Custom(porting.IMPORTER, name, item.at))
 
@@ -130,8 +130,6 @@ class ProjectCheck:
 
     def _check_endpoints(self, path: Path) -> Endpoints:
         endpoints = read_endpoints(path, self._problems)
-        sections = read_yaml(path, Problems(), is_settings=True).entries()
-        places = {key.lower(): node.at for key, node in sections.items()}
         parts = (
             (porting.STORE, "tracker_store", endpoints.storage.store),
             (porting.LOCKS, "lock_store", endpoints.storage.locks),
@@ -140,13 +138,12 @@ class ProjectCheck:
         for role, key, part in parts:
             if isinstance(part, CustomClass | CustomBroker):
                 dotted = part.path if isinstance(part, CustomClass) else part.dotted_path
-                self._customs.append(Custom(role, dotted, places[key]))
+                self._customs.append(Custom(role, dotted, _section(path, key).at))
         self._findings += endpoint_installs(endpoints, Location(str(path)))
         # An address from an unset variable reads as none.
-        action_keys = next((n for k, n in sections.items() if k.lower() == "action_endpoint"), None)
-        if action_keys and action_keys.has("url") and not endpoints.actions.url:
-            url = next(n for key, n in action_keys.entries().items() if key.lower() == "url")
-            endpoints.actions.url = url.written if url.unset_variable else None
+        url = _section(path, "action_endpoint").fields(["url"])["url"]
+        if url.unset_variable and not endpoints.actions.url:
+            endpoints.actions.url = url.written
         return endpoints
 
     def _check_channels(self, path: Path, built_in: Collection[str]) -> list[str]:
@@ -229,6 +226,11 @@ class ProjectCheck:
         names = _variables(p for p in self._problems if p.code == _UNSET_VARIABLE)
         provisos = " and ".join([f"once you set {names}"] * bool(names) + self._provisos)
         return f"This project runs on Lalia as it is{', ' * bool(provisos)}{provisos}."
+
+
+def _section(settings: Path, key: str) -> Node:
+    """As written. Its problems are reported where the whole file is read."""
+    return read_yaml(settings, Problems(), is_settings=True).fields([key])[key]
 
 
 def _variables(unset: Iterable[Problem]) -> str:

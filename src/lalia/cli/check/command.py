@@ -2,14 +2,10 @@
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from lalia.cli.flags import Commands, add_command, add_project_flags, whole_number
 from lalia.cli.loading import project_paths, settings_file
-from lalia.errors import LaliaError, Problems
-
-if TYPE_CHECKING:
-    from lalia.project.loader import ProjectPaths
+from lalia.errors import LaliaError
 
 _REPLAY_FLAGS = ("model", "max_conversations", "out", "fail_on_differences")
 
@@ -43,7 +39,9 @@ def _check(args: argparse.Namespace) -> int:
     given = vars(args)
     paths = project_paths(args)
     if "conversations" in given:
-        return _replay(args, paths)
+        from lalia.cli.check.replay import replay
+
+        return replay(args, paths)
     if flag := next((name for name in _REPLAY_FLAGS if name in given), None):
         raise LaliaError(f"--{flag.replace('_', '-')} goes with --conversations.")
 
@@ -55,44 +53,3 @@ def _check(args: argparse.Namespace) -> int:
     report = ProjectCheck(paths).run(*settings, BUILT_IN)
     (print_json if given.get("format") == "json" else print_check)(report)
     return int(report.is_blocked)
-
-
-def _replay(args: argparse.Namespace, paths: "ProjectPaths") -> int:
-    import asyncio
-    from itertools import chain, islice
-    from tempfile import TemporaryDirectory
-
-    import msgspec
-
-    from lalia.cli.check.output import print_json, print_replay
-    from lalia.migration.replay.model import bot_to_replay
-    from lalia.migration.replay.replaying import Replay
-    from lalia.project.yaml.reading import read_yaml
-    from lalia.stores.transfer.history import Skipped
-    from lalia.stores.transfer.sources import find_source, read_histories
-
-    given, skipped, source = vars(args), Skipped(), find_source(args.conversations)
-    out: Path = given.get("out", Path("results", "replay.json"))
-    read = source if isinstance(source, Path) else Path(source.db)
-    if out.is_dir() or out.resolve() == read.resolve():
-        raise LaliaError(f"The report cannot be written to {out}. Name another file with --out.")
-    histories = islice(read_histories(source, skipped), given.get("max_conversations"))
-    if not (first := next(histories, None)):  # before any training
-        raise LaliaError(" ".join(["The source holds no conversation.", *skipped.lines()]))
-    endpoints = settings_file(args, "endpoints")
-    has_nlg = bool(endpoints and read_yaml(endpoints, Problems()).has("nlg"))
-    with TemporaryDirectory() as scratch:
-        bot = bot_to_replay(paths, given.get("model"), Path(scratch))
-        report = asyncio.run(Replay(bot, has_nlg=has_nlg).run(chain([first], histories)))
-    if bot.path.parent == Path(scratch):
-        report.model = "a temporary model"
-    if not report.turns:
-        raise LaliaError("No message in these conversations was answered, so none can be compared.")
-    report.skipped = skipped.lines()
-    out.parent.mkdir(parents=True, exist_ok=True)
-    out.write_bytes(msgspec.json.format(msgspec.json.encode(report)) + b"\n")
-    if given.get("format") == "json":
-        print_json(report)
-    else:
-        print_replay(report, out)
-    return int("fail_on_differences" in given and bool(report.groups))

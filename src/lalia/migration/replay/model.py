@@ -41,8 +41,8 @@ def _newest(folder: Path) -> Path | None:
 
 
 def _edited_since(model: Path, paths: ProjectPaths) -> Path | None:
-    domain = paths.domain or paths.usual("domain.yml", "domain.yaml", "domain")
-    places = filter(None, (paths.config_file, domain, *(paths.data or [paths.root / "data"])))
+    data = paths.data or [paths.root / "data"]
+    places = filter(None, (paths.config_file, paths.domain_path, *data))
     files = (file for place in places for file in (place, *place.rglob("*.y*ml")) if file.is_file())
     trained = model.stat().st_mtime
     return next((file for file in files if file.stat().st_mtime > trained), None)
