@@ -98,8 +98,23 @@ async def test_a_model_is_scored_on_yaml_or_json(serve):
         )
         == scores
     )
-    for query in ("cross_validation_folds=3", "model=.."):
-        await api.call("POST", f"{path}?{query}", status=400, data=data)
+    await api.call("POST", f"{path}?model=..", status=400, data=data)
+
+
+async def test_a_sent_config_is_cross_validated_with_no_model_loaded(serve):
+    api, path = await serve(), "/model/test/intents?cross_validation_folds="
+    await api.call("DELETE", "/model", status=204)
+    # A keyword is found only in a text that holds it, so the shorter text of each pair fails.
+    data = examples(greet=["hello", "hello you"], book=["travel", "travel far"])
+    scores = await api.call("POST", f"{path}2", data=f"pipeline: [KeywordIntentClassifier]\n{data}")
+    intents = scores["intent_evaluation"]
+    assert (intents["accuracy"], intents["report"]["greet"]["support"]) == (0.5, 2)
+    assert [error["text"] for error in intents["errors"]] == ["hello", "travel"]
+    failure = await api.call("POST", f"{path}2", status=400, data=f"pipeline: [marker.X]\n{data}")
+    assert failure["message"].startswith("body:1: marker.X names code")
+    for query in ("1", "many", "2&model=models"):
+        await api.call("POST", path + query, status=400, data=data)
+    await api.call("POST", f"{path}2", {"rasa_nlu_data": {"common_examples": []}}, 400)
 
 
 OWN_CONFIG = """\

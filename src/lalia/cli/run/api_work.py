@@ -10,7 +10,7 @@ import msgspec
 
 from lalia.errors import LaliaError, Location, Problems
 from lalia.events import Json
-from lalia.project.loader import ProjectPaths
+from lalia.project.loader import ProjectPaths, load_project
 from lalia.project.nlu.data import Example, NluData, read_nlu
 from lalia.project.nlu.json_examples import read_json_examples
 from lalia.server.api.work_order import BODY, ORDER, OUTCOME, Order, Outcome
@@ -20,26 +20,34 @@ def _own_config(order: Order) -> Path | None:
     return ProjectPaths(Path(order.root), Path(order.config) if order.config else None).config_file
 
 
-def _train(order: Order, body: Path) -> Path:
+def _sent_project(order: Order, body: Path) -> ProjectPaths:
+    """The body is config, domain and data at once."""
     from lalia.training.sent_project import check_sent_config, read_sent_data
 
     read_sent_data(body, Problems())
     check_sent_config(body, _own_config(order))
+    return ProjectPaths(Path(order.root), body, body, [body])
 
+
+def _train(order: Order, body: Path) -> Path:
+    paths = _sent_project(order, body)
     from lalia.training.trainer import Job, Training
 
-    root = Path(order.root)
-    out = root / "models" if order.saves else body.parent
-    job = Job(ProjectPaths(root, body, body, [body]), out, force=order.force)
+    job = Job(paths, paths.root / "models" if order.saves else body.parent, force=order.force)
     if order.augmentation is not None:
         job.augmentation = order.augmentation
     return Training(job).run()
 
 
 def _test(order: Order, body: Path) -> Path:
-    scores = (_story_scores if order.has_stories else _example_scores)(order, body)
+    if order.has_stories:
+        scores = asyncio.run(_story_scores(order, body))
+    elif order.folds:
+        scores = _cross_validation_scores(order, body, order.folds)
+    else:
+        scores = _example_scores(order, body)
     report = body.with_name("report.json")
-    report.write_bytes(msgspec.json.encode(asyncio.run(scores)))
+    report.write_bytes(msgspec.json.encode(scores))
     return report
 
 
@@ -61,14 +69,36 @@ async def _story_scores(order: Order, body: Path) -> Json:
         await bot.pipeline.close()
 
 
-async def _example_scores(order: Order, body: Path) -> Json:
+def _example_scores(order: Order, body: Path) -> Json:
+    from lalia.agent.bot import Bot
+    from lalia.evaluation.nlu.scores import nlu_scores
+    from lalia.evaluation.nlu.trials import parse_all
+
+    _check_examples(examples := _examples(order, body))
+    bot = Bot(Path(order.model), Path(order.root), _own_config(order))
+    return nlu_scores(parse_all(bot.pipeline, examples))
+
+
+def _cross_validation_scores(order: Order, body: Path, folds: int) -> Json:
+    from lalia.evaluation.nlu.evaluation import cross_validate
+    from lalia.evaluation.nlu.scores import nlu_scores
+    from lalia.evaluation.nlu.trials import Trials
+
+    project = load_project(_sent_project(order, body), problems := Problems(), with_stories=False)
+    problems.raise_errors()
+    _check_examples(project.nlu.examples)
+    trials = Trials(project, problems)
+    problems.raise_errors()
+    return nlu_scores(cross_validate(trials, project.nlu.examples, folds).parsed)
+
+
+def _check_examples(examples: list[Example]) -> None:
     from lalia.nlu.pipeline import MAX_MESSAGE_LENGTH
 
-    if not (examples := _examples(order, body)):
+    if not examples:
         raise LaliaError("The body holds no examples to test on.")
     if any(len(example.text) > MAX_MESSAGE_LENGTH for example in examples):
         raise LaliaError(f"An example has at most {MAX_MESSAGE_LENGTH:,} characters.")
-    return await _scores(order, examples)
 
 
 def _examples(order: Order, body: Path) -> list[Example]:
@@ -80,17 +110,6 @@ def _examples(order: Order, body: Path) -> list[Example]:
     read_nlu(read_sent_data(body, problems).fields(["nlu"])["nlu"], data)
     problems.raise_errors()
     return data.examples
-
-
-async def _scores(order: Order, examples: list[Example]) -> Json:
-    from lalia.agent.bot import Bot
-    from lalia.evaluation.nlu.scores import nlu_scores
-
-    pipeline = Bot(Path(order.model), Path(order.root), _own_config(order)).pipeline
-    try:
-        return nlu_scores([(example, await pipeline.parse(example.text)) for example in examples])
-    finally:
-        await pipeline.close()
 
 
 def main(folder: Path) -> None:

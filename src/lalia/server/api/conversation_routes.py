@@ -123,10 +123,8 @@ class ConversationRoutes:
         return web.Response(text=stories_text(stories))
 
     async def add_message(self, request: web.Request) -> web.Response:
-        scope, expected = (
-            query.event_scope(request),
-            'JSON such as {"sender": "user", "text": "hi"}',
-        )
+        scope = query.event_scope(request)
+        expected = 'JSON such as {"sender": "user", "text": "hi"}'
         body = await read_json(request, _Message, expected)
         if body.sender != "user":
             raise bad_parameter("sender", "The 'sender' should be \"user\".", "body")

@@ -310,9 +310,13 @@ paths:
   /model/test/intents:
     post:
       operationId: testIntents
-      summary: Scores a model on examples.
+      summary: Scores a model on examples, or cross-validates a config on them.
       parameters:
         - {name: model, in: query, description: Another model than the loaded one., schema: {type: string}}
+        - name: cross_validation_folds
+          in: query
+          description: Cross-validates the config in the body, which must be YAML, and uses no model.
+          schema: {type: integer, minimum: 2, maximum: 1000}
         - *callback
       requestBody:
         required: true

@@ -13,6 +13,7 @@ class Order(Struct, kw_only=True):
     config: str | None  # the project's own, which says what the body may name
     is_json: bool = False
     model: str = ""  # to test
+    folds: int | None = None  # to cross-validate the body's config in, in place of a model
     has_stories: bool = False  # to test on, in place of examples
     is_end_to_end: bool = False
     saves: bool = False

@@ -69,14 +69,16 @@ class WorkRoutes:
         return await self._take(request, order)
 
     async def test(self, request: web.Request) -> web.Response:
-        if request.query.get("cross_validation_folds"):
-            advice = "Cross-validation is not supported. Send examples that were not trained on."
-            raise bad_parameter("cross_validation_folds", advice)
+        is_json = request.content_type == "application/json"
+        if folds := query.count(request, "cross_validation_folds", 2, 1000):
+            if is_json or request.query.get("model"):
+                advice = "Cross-validation takes a config and examples as YAML, and no model."
+                raise bad_parameter("cross_validation_folds", advice)
+            return await self._take(request, self._order(task="test", folds=folds))
         if name := request.query.get("model"):
             model = named_model(name, self._models.root, self._settings, "model", "query")
         else:
             model = self._agent.bot.path.resolve()
-        is_json = request.content_type == "application/json"
         return await self._take(
             request, self._order(task="test", model=str(model), is_json=is_json)
         )
