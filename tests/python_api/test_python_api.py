@@ -104,6 +104,11 @@ def test_changing_a_reply_leaves_the_bot_as_it_was(tmp_path):
         ]
 
 
+def test_a_button_that_is_not_in_a_list_is_one_button():
+    for given in ("7", 7, {"title": "7"}):
+        assert [b.payload for b in lalia.Reply.from_json({"buttons": given}).buttons] == ["7"]
+
+
 @pytest.mark.parametrize("is_asked_for", [False, True])
 def test_conversations_are_stored_only_with_endpoints(tmp_path, is_asked_for):
     write(project(tmp_path), endpoints="tracker_store: {type: SQL, dialect: sqlite, db: bot.db}")

@@ -59,7 +59,7 @@ class Reply(Struct, frozen=True):
 
     @classmethod
     def from_json(cls, message: Json) -> Self:
-        buttons = [Button.from_json(button) for button in message.get("buttons") or ()]
-        return cls(
-            message.get("text"), buttons, *map(message.get, ("image", "attachment", "custom"))
-        )
+        given = message.get("buttons") or []  # an action can put anything here
+        buttons = [Button.from_json(b) for b in (given if isinstance(given, list) else [given])]
+        others = map(message.get, ("image", "attachment", "custom"))
+        return cls(message.get("text"), buttons, *others)

@@ -1,4 +1,13 @@
+import json
+
 import pytest
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.serialization import (
+    Encoding,
+    NoEncryption,
+    PrivateFormat,
+    PublicFormat,
+)
 from support.projects import places, write
 
 from lalia.errors import LaliaError, Problems
@@ -66,6 +75,15 @@ def test_what_is_served(read, credentials, served, problems):
 )
 def test_a_channel_that_would_be_open_or_mute_is_an_error(read, credentials):
     assert read(credentials)[1] == [("E502", 1)]
+
+
+def test_a_private_key_is_refused_as_it_can_check_no_token(read):
+    key = ec.generate_private_key(ec.SECP256R1())
+    private = key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
+    public = key.public_key().public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo)
+    for pem, problems in ((private, [("E502", 1)]), (public, [])):
+        entry = {"socketio": {"jwt_key": pem.decode(), "jwt_method": "ES256"}}
+        assert read(json.dumps(entry))[1] == problems
 
 
 def test_a_connector_is_served_alone_and_must_work(read):

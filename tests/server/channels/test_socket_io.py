@@ -9,6 +9,7 @@ from aiohttp import WSServerHandshakeError
 from support.projects import REPOSITORY, until
 from support.web_bot import heard, serve  # noqa: F401
 
+from lalia.events import BotUttered
 from lalia.server.channels.socket_io.channel import SocketIOChannel, SocketIOOptions
 from lalia.stores.store import StoreError
 
@@ -158,6 +159,23 @@ async def test_replies_wait_for_a_session_to_come_back(serve, is_noticed):
         assert "One" in await lost.socket.receive_str()  # and it answers no ping from here on
     back = await join(await Wire.connect(client), "ada")
     assert [(await back.next())[1]["text"] for _ in range(2)] == ["One", "Two"]
+
+
+async def test_a_repeated_message_id_is_answered_once(serve):
+    client = await serve(PERSISTENT)
+    socket = await Wire.connect(client)
+    for text, message_id in (("/greet", 0), ("/greet", "0"), ("/long", None)):
+        event = {"message": text, "session_id": "ada", "message_id": message_id}
+        await socket.emit("user_uttered", event)
+    assert [(await socket.next())[1]["text"] for _ in range(3)] == ["Hi", "One", "Two"]
+
+
+async def test_a_button_or_card_that_is_not_in_a_list_is_sent_as_one(serve):
+    render = (await serve("socketio:")).chat.agent.channels["socketio"].render
+    for key in ("buttons", "elements"):
+        for value in (7, "Tea", {"title": "Tea"}):
+            alone, listed = (render([BotUttered("Here", {key: v})]) for v in (value, [value]))
+            assert alone == listed
 
 
 async def test_nobody_listens_in(serve):

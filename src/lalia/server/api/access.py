@@ -1,6 +1,5 @@
 """Who may use the management API, and which addresses a caller may have the server reach."""
 
-import hmac
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -12,6 +11,7 @@ from lalia.errors import LaliaError
 from lalia.server.api.settings import ApiSettings
 from lalia.server.http.cors import is_allowed, is_loopback
 from lalia.server.http.wire import RequestError
+from lalia.server.tokens import bearer_token, can_check_jwts, is_same_secret
 
 
 def check_jwt_key(secret: str, method: str) -> None:
@@ -20,9 +20,8 @@ def check_jwt_key(secret: str, method: str) -> None:
     methods = sorted(jwt.algorithms.get_default_algorithms().keys() - {"none"})
     if method not in methods:
         raise LaliaError(f"--jwt-method should be one of {', '.join(methods)}.")
-    with suppress(jwt.PyJWTError, ValueError, TypeError):
-        if not hasattr(jwt.get_algorithm_by_name(method).prepare_key(secret), "private_bytes"):
-            return
+    if can_check_jwts(secret, method):
+        return
     wanted = "a shared secret, not a key" if method.startswith("HS") else "a public key as PEM"
     raise LaliaError(f"With {method}, --jwt-secret should be {wanted}. See --jwt-method.")
 
@@ -32,10 +31,9 @@ def admit(request: web.Request, settings: ApiSettings, origins: Sequence[str]) -
     if not settings.has_secret:
         _refuse_other_sites(request, origins)
         return
-    scheme, _, credential = request.headers.get("Authorization", "").partition(" ")
-    bearer = credential.strip() if scheme.lower() == "bearer" else ""
+    bearer = bearer_token(request)
     offered = (request.query.get("token", ""), bearer)
-    if settings.token and any(_is_same(given, settings.token) for given in offered):
+    if settings.token and any(is_same_secret(given, settings.token) for given in offered):
         return
     claims = _claims(bearer, settings)
     if claims is None:
@@ -44,10 +42,6 @@ def admit(request: web.Request, settings: ApiSettings, origins: Sequence[str]) -
     if not _may_use(claims.get("user"), request.match_info.get("conversation_id")):
         rule = "The role 'admin' reaches everything, and 'user' only that user's conversation."
         raise RequestError(403, "NotAuthorized", rule)
-
-
-def _is_same(given: str, token: str) -> bool:
-    return hmac.compare_digest(*(text.encode(errors="surrogatepass") for text in (given, token)))
 
 
 def _claims(bearer: str, settings: ApiSettings) -> dict[str, Any] | None:

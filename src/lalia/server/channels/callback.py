@@ -1,7 +1,5 @@
 """The callback channel: a message is posted to the bot, and the bot posts its replies back."""
 
-import hmac
-
 from aiohttp import web
 
 from lalia.actions.http_client import Service
@@ -11,9 +9,11 @@ from lalia.events import Json
 from lalia.project.endpoints.reading import Endpoint
 from lalia.server.channels.base import WebChannel
 from lalia.server.channels.messaging.client import Client
+from lalia.server.channels.repeats import MessageId, delivery_id
 from lalia.server.channels.rest import EXPECTED_BODY, MessageBody
 from lalia.server.http.cors import check_origin
 from lalia.server.http.wire import RequestError, read_json
+from lalia.server.tokens import bearer_token, is_same_secret
 
 
 class CallbackOptions(Endpoint):
@@ -28,7 +28,7 @@ class CallbackOptions(Endpoint):
 
 
 class _Body(MessageBody):
-    message_id: str | int | None = None
+    message_id: MessageId = None
 
 
 class CallbackChannel(WebChannel[CallbackOptions]):
@@ -50,8 +50,7 @@ class CallbackChannel(WebChannel[CallbackOptions]):
         self._check_secret(request)
         body = await read_json(request, _Body, EXPECTED_BODY)
         message = Incoming(body.sender_id, body.message, body.metadata)
-        delivery_id = "" if body.message_id is None else str(body.message_id)
-        await self.agent.enqueue(message, self, delivery_id)
+        await self.agent.enqueue(message, self, delivery_id(body.message_id))
         return web.Response(text="success")
 
     async def send(self, sender_id: str, address: Json, message: Json) -> None:
@@ -66,10 +65,6 @@ class CallbackChannel(WebChannel[CallbackOptions]):
         await self._client.close()
 
     def _check_secret(self, request: web.Request) -> None:
-        if self.options.secret:
-            scheme, _, given = request.headers.get("Authorization", "").partition(" ")
-            expected = self.options.secret.encode()
-            is_right = hmac.compare_digest(given.encode(errors="replace"), expected)
-            if scheme.lower() != "bearer" or not is_right:
-                advice = "Send the channel's secret as 'Authorization: Bearer SECRET'."
-                raise RequestError(401, "NotAuthenticated", advice)
+        if self.options.secret and not is_same_secret(bearer_token(request), self.options.secret):
+            advice = "Send the channel's secret as 'Authorization: Bearer SECRET'."
+            raise RequestError(401, "NotAuthenticated", advice)

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from aiohttp import web
 from support.platforms.facebook import Facebook, batch, refusal, signed
 from support.platforms.stage import choices
 from support.projects import until
@@ -98,6 +99,7 @@ async def test_which_errors_are_final(stage):
         (refusal(613), (False, 0)),
         (refusal(80006, headers={"X-Business-Use-Case-Usage": usage}), (False, 120)),
         (refusal(-1, 500), (False, 0)),
+        (web.json_response({"error": "Bad gateway"}, status=502), (False, 0)),
         (refusal(10, 403), (True, 0)),
         (refusal(190), (False, 0)),
         (refusal(551), (True, 0)),

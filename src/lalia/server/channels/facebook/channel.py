@@ -96,7 +96,8 @@ class FacebookChannel(PlatformChannel[FacebookOptions]):
 
 def _refusal(answer: Answer) -> SendError:
     """The error's own message is left out, as it may quote the token or the text."""
-    error = answer.body.get("error", {})
+    given = answer.body.get("error")
+    error = given if isinstance(given, dict) else {}  # a gateway's may be a text
     codes = "".join(f", {key} {error[key]}" for key in ("code", "error_subcode") if key in error)
     may_pass = answer.may_pass or error.get("is_transient") or error.get("code") in _PASSING_CODES
     minutes = _MINUTES_TO_WAIT.findall(answer.headers.get("X-Business-Use-Case-Usage", ""))

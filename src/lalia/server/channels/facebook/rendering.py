@@ -10,6 +10,7 @@ from lalia.server.channels.messaging.rendering import (
     NO_TEXT,
     Button,
     Rendering,
+    as_list,
     as_text,
     in_groups,
     read_buttons,
@@ -32,8 +33,7 @@ class MessengerRendering(Rendering):
             last = NO_TEXT
 
     def quick_replies(self, text: str, listed: Any) -> Iterable[Json]:
-        written = listed if isinstance(listed, list) else [listed]
-        replies = [reply for item in written for reply in _quick_replies(item)]
+        replies = [reply for item in as_list(listed) for reply in _quick_replies(item)]
         if not 0 < len(replies) <= _MOST_QUICK_REPLIES:
             return super().quick_replies(text, listed)
         *before, last = self.text(text or NO_TEXT)

@@ -1,7 +1,6 @@
 """A channel whose platform posts signed messages to us, and takes the replies through its API."""
 
 import asyncio
-import hmac
 import logging
 from collections.abc import Coroutine
 from typing import Annotated, Any, TypeVar
@@ -17,6 +16,7 @@ from lalia.server.channels.base import WebChannel
 from lalia.server.channels.messaging.client import Client
 from lalia.server.channels.messaging.offers import Offers
 from lalia.server.http.wire import RequestError
+from lalia.server.tokens import is_same_secret
 
 T = TypeVar("T")
 logger = logging.getLogger(__name__)
@@ -61,7 +61,7 @@ class PlatformChannel(WebChannel[SomeOptions]):
 
     def verify(self, given: str, *valid: str, check: str) -> None:
         """`check` is what the operator should look at if the platform's own requests fail."""
-        if any(hmac.compare_digest(given.encode(errors="replace"), v.encode()) for v in valid):
+        if any(is_same_secret(given, secret) for secret in valid):
             return
         level = logging.DEBUG if self._has_refused else logging.WARNING  # anybody can cause these
         logger.log(level, "A request to %s failed verification. Check %s.", self.name, check)

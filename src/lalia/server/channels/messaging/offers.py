@@ -52,8 +52,7 @@ class Offers:
                 continue
             for end in range(conversation.turns, 0, -_PAGE_TURNS):
                 start = max(end - _PAGE_TURNS, 0)
-                for turn in (await self._store.turns(replace(conversation, turns=end), start))[
-                    ::-1
-                ]:
+                page = await self._store.turns(replace(conversation, turns=end), start)
+                for turn in reversed(page):
                     if said := [e for e in decode_turns([turn]) if isinstance(e, BotUttered)]:
                         yield said

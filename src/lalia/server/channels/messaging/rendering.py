@@ -28,8 +28,7 @@ def read_buttons(listed: Any) -> list[Button]:
 
 
 def read_cards(elements: Any) -> list[Json]:
-    listed = elements if isinstance(elements, list) else [elements]
-    return [card for card in listed if isinstance(card, dict) and card]
+    return [card for card in as_list(elements) if isinstance(card, dict) and card]
 
 
 def offered(event: BotUttered) -> list[Button]:
@@ -37,6 +36,10 @@ def offered(event: BotUttered) -> list[Button]:
     data = event.data or {}
     on_cards = [card.get("buttons") for card in read_cards(data.get("elements"))]
     return read_buttons([data.get("quick_replies") or data.get("buttons"), on_cards])
+
+
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
 
 
 def as_text(value: Any) -> str:
@@ -57,8 +60,7 @@ class Rendering:
             yield from self.quick_replies(text, data["quick_replies"])
         else:
             yield from self._offer(text, data.get("buttons"))
-        custom = data.get("custom")
-        for message in custom if isinstance(custom, list) else [custom]:
+        for message in as_list(data.get("custom")):
             if message:
                 is_fields = isinstance(message, dict)
                 yield from self.custom(message) if is_fields else self.text(as_text(message))

@@ -19,8 +19,11 @@ from lalia.agent.refusals import BacklogError, BadMessageError, ForeignConversat
 from lalia.events import BotUttered, Json
 from lalia.project.options import Options
 from lalia.server.channels.base import WebChannel
+from lalia.server.channels.messaging.rendering import as_list
+from lalia.server.channels.repeats import MessageId, delivery_id
 from lalia.server.channels.socket_io.sockets import UNREADABLE, SocketServer
 from lalia.server.http.wire import MAX_NESTING, check_limits
+from lalia.server.tokens import can_check_jwts
 from lalia.stores.store import StoreError
 
 T = TypeVar("T")
@@ -44,23 +47,17 @@ class SocketIOOptions(Options):
     def __post_init__(self) -> None:
         if not self.socketio_path.strip("/"):
             raise ValueError("Give a 'socketio_path' such as /socket.io.")
-        if self.jwt_key is not None and not self._has_usable_key():
+        if self.jwt_key is not None and not can_check_jwts(self.jwt_key, self.jwt_method):
             raise ValueError(
                 "Give 'jwt_key' a secret for a 'jwt_method' such as HS256, "
                 "or a public key in PEM form for one such as RS256."
             )
 
-    def _has_usable_key(self) -> bool:
-        try:
-            return bool(jwt.get_algorithm_by_name(self.jwt_method).prepare_key(self.jwt_key))
-        except (jwt.PyJWTError, NotImplementedError, ValueError):
-            return False
-
 
 class _Event(Struct):
     message: str = ""
     session_id: str | int | None = None
-    message_id: str | int | None = None
+    message_id: MessageId = None
 
 
 class SocketIOChannel(WebChannel[SocketIOOptions]):
@@ -157,8 +154,8 @@ class SocketIOChannel(WebChannel[SocketIOOptions]):
             check_sender_id(sender_id := str(event.session_id))
         metadata = _read_metadata(data.get(self.options.metadata_key))
         self._server.follow(sid, sender_id)
-        delivery_id = "" if event.message_id is None else str(event.message_id)
-        await self.agent.enqueue(Incoming(sender_id, event.message, metadata), self, delivery_id)
+        message = Incoming(sender_id, event.message, metadata)
+        await self.agent.enqueue(message, self, delivery_id(event.message_id))
 
     async def _refuse_unreadable(self, sid: str, data: Any) -> None:
         raise BadMessageError(f"An event should be JSON, nested at most {MAX_NESTING} deep.")
@@ -190,7 +187,7 @@ def _contents(event: BotUttered) -> Iterator[Any]:
     paragraphs = text.split("\n\n")
     if buttons := data.get("quick_replies") or data.get("buttons"):
         yield from ({"text": part, "quick_replies": []} for part in paragraphs[:-1])
-        yield {"text": paragraphs[-1], "quick_replies": list(map(_quick_reply, buttons))}
+        yield {"text": paragraphs[-1], "quick_replies": list(map(_quick_reply, as_list(buttons)))}
     elif text:
         yield from ({"text": part} for part in paragraphs)
     if custom := data.get("custom"):
@@ -201,7 +198,7 @@ def _contents(event: BotUttered) -> Iterator[Any]:
         yield {"attachment": {"type": "image", "payload": {"src": data["image"]}}}
     if data.get("attachment"):
         yield {"attachment": data["attachment"]}
-    for card in data.get("elements") or []:
+    for card in as_list(data.get("elements") or []):
         payload = {"template_type": "generic", "elements": card}
         yield {"attachment": {"type": "template", "payload": payload}}
 

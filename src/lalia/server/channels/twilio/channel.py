@@ -13,7 +13,7 @@ from lalia.events import BotUttered, Json
 from lalia.project.options import Options
 from lalia.server.channels.messaging.channel import PlatformChannel, Url
 from lalia.server.channels.messaging.pace import Pace
-from lalia.server.channels.messaging.rendering import as_text
+from lalia.server.channels.messaging.rendering import as_list, as_text
 from lalia.server.channels.twilio.menu import Menu
 from lalia.server.channels.twilio.rendering import TwilioRendering
 from lalia.server.channels.twilio.signature import called_urls, sign
@@ -76,7 +76,7 @@ class TwilioChannel(PlatformChannel[TwilioOptions]):
         form = [
             (name, str(item).lower() if isinstance(item, bool) else as_text(item))
             for name, value in fields.items()
-            for item in (value if isinstance(value, list) else [value])
+            for item in as_list(value)
         ]
         answer = await self.client.post(
             f"{self._url}/Messages.json", headers={"Authorization": self._login}, data=form
