@@ -52,14 +52,14 @@ class Lanes:
 
         def live() -> None:
             asyncio.set_event_loop(self._home)
-            try:
-                prepare()
-            except BaseException as error:
-                prepared.set_exception(error)
-            else:
-                prepared.set_result(None)
-                self._home.run_forever()
-            self._home.close()
+            with asyncio.Runner(loop_factory=lambda: self._home):  # it ends the tasks that are left
+                try:
+                    prepare()
+                except BaseException as error:
+                    prepared.set_exception(error)
+                else:
+                    prepared.set_result(None)
+                    self._home.run_forever()
 
         # Daemon threads, so that a hung action cannot keep the process from ending.
         threading.Thread(target=live, name="actions", daemon=True).start()
