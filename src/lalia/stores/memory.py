@@ -5,7 +5,7 @@ import time
 from collections import OrderedDict
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field
-from itertools import count, islice
+from itertools import chain, count, islice
 
 from lalia.stores.store import (
     DELIVERY_SECONDS,
@@ -18,6 +18,7 @@ from lalia.stores.store import (
 
 logger = logging.getLogger(__name__)
 _RECORD_BYTES = 1000  # about what a conversation takes besides its events
+_ENTRY_BYTES = 300  # and a job or an outbox entry besides its content
 _MOST_DELIVERIES = 100_000
 
 
@@ -29,13 +30,16 @@ class _Record:
 
 
 class InMemoryStore:
+    """Turns, jobs and outbox entries all count against the limit, as any of them can pile up."""
+
     def __init__(self, max_megabytes: float = 256) -> None:
         self._room = max_megabytes * 2**20
-        self._has_overflowed = False
-        self._senders: OrderedDict[str, dict[str, _Record]] = OrderedDict()  # the idlest first
+        self._sizes: OrderedDict[str, int] = OrderedDict()  # of each sender's part; idlest first
+        self._has_overflowed = self._is_losing_events = False
+        self._senders: dict[str, dict[str, _Record]] = {}
         self._queues: dict[str, dict[str, dict[str, Job]]] = {}
         self._deliveries: OrderedDict[str, float] = OrderedDict()
-        self._outbox: dict[str, Unpublished] = {}
+        self._outbox: dict[str, dict[str, Unpublished]] = {}  # by sender
         self._outbox_ids = map(str, count())
 
     async def open(self) -> None:
@@ -58,22 +62,22 @@ class InMemoryStore:
         after, sender_id = commit.conversation, commit.conversation.sender_id
         self._check(commit)
         records = self._senders.setdefault(sender_id, {})
-        self._senders.move_to_end(sender_id)
         if after.key not in records or commit.replaces_history:
             self._drop(records, after.key)
             records[after.key] = _Record(after, after.turns - 1)
-            self._room -= _RECORD_BYTES
+            self._charge(sender_id, _RECORD_BYTES)
         records[after.key].conversation = after
         records[after.key].turns.append(commit.events)
-        self._room -= len(commit.events)
+        self._charge(sender_id, len(commit.events))
         for job in commit.finished_jobs:
             await self.finish(job)
         for job in commit.new_jobs:
-            self._add(job)
+            await self._add(job)
         if commit.is_published:
             entry = Unpublished(next(self._outbox_ids), sender_id, commit.events)
-            self._outbox[entry.id] = entry
-        self._make_room()
+            self._outbox.setdefault(sender_id, {})[entry.id] = entry
+            self._charge(sender_id, _ENTRY_BYTES + len(entry.events))
+        await self._make_room()
 
     async def accept(self, job: Job) -> bool:
         now, seen = time.time(), self._deliveries
@@ -84,7 +88,8 @@ class InMemoryStore:
         if job.id in seen:
             return False
         seen[job.id] = now
-        self._add(job)
+        await self._add(job)
+        await self._make_room()
         return True
 
     async def jobs(self, queue: str, sender_id: str, limit: int | None = None) -> list[Job]:
@@ -97,15 +102,23 @@ class InMemoryStore:
 
     async def finish(self, job: Job) -> None:
         jobs = self._jobs(job.queue, job.sender_id)
-        if jobs.pop(job.id, None) and not jobs:
-            del self._queues[job.queue][job.sender_id]
+        if stored := jobs.pop(job.id, None):
+            self._charge(job.sender_id, -_ENTRY_BYTES - len(stored.payload))
+            if not jobs:
+                del self._queues[job.queue][job.sender_id]
 
     async def unpublished(self, limit: int) -> list[Unpublished]:
-        return list(islice(self._outbox.values(), limit))
+        entries = chain.from_iterable(map(dict.values, self._outbox.values()))
+        return list(islice(entries, limit))
 
     async def mark_published(self, entries: Sequence[Unpublished]) -> None:
         for entry in entries:
-            self._outbox.pop(entry.id, None)
+            waiting = self._outbox.get(entry.sender_id, {})
+            if waiting.pop(entry.id, None):
+                self._is_losing_events = False
+                self._charge(entry.sender_id, -_ENTRY_BYTES - len(entry.events))
+                if not waiting:
+                    del self._outbox[entry.sender_id]
 
     async def conversations(self) -> AsyncIterator[Conversation]:
         for conversation in self._all():
@@ -117,11 +130,12 @@ class InMemoryStore:
     async def erase(self, sender_id: str) -> int:
         for senders in self._queues.values():
             senders.pop(sender_id, None)
-        await self.mark_published([e for e in self._outbox.values() if e.sender_id == sender_id])
-        return self._forget(sender_id)
+        self._outbox.pop(sender_id, None)
+        self._room += self._sizes.pop(sender_id, 0)
+        return len(self._senders.pop(sender_id, {}))
 
     async def prune(self, before: float) -> int:
-        needed = {entry.sender_id for entry in self._outbox.values()}
+        needed = set(self._outbox)
         for senders in self._queues.values():
             needed |= {
                 s for s, jobs in senders.items() if any(j.due > before for j in jobs.values())
@@ -153,26 +167,37 @@ class InMemoryStore:
     def _jobs(self, queue: str, sender_id: str) -> dict[str, Job]:
         return self._queues.get(queue, {}).get(sender_id, {})
 
-    def _add(self, job: Job) -> None:
+    async def _add(self, job: Job) -> None:
+        await self.finish(job)  # one of the same id is replaced
         self._queues.setdefault(job.queue, {}).setdefault(job.sender_id, {})[job.id] = job
+        self._charge(job.sender_id, _ENTRY_BYTES + len(job.payload))
 
     def _drop(self, records: dict[str, _Record], key: str) -> None:
         if record := records.pop(key, None):
-            self._room += _RECORD_BYTES + sum(map(len, record.turns))
+            size = _RECORD_BYTES + sum(map(len, record.turns))
+            self._charge(record.conversation.sender_id, -size)
 
-    def _forget(self, sender_id: str) -> int:
-        records = self._senders.pop(sender_id, {})
-        keys = list(records)
-        for key in keys:
-            self._drop(records, key)
-        return len(keys)
+    def _charge(self, sender_id: str, size: int) -> None:
+        self._room -= size
+        self._sizes[sender_id] = self._sizes.get(sender_id, 0) + size
+        if size > 0:
+            self._sizes.move_to_end(sender_id)
+        elif not self._sizes[sender_id]:
+            del self._sizes[sender_id]
 
-    def _make_room(self) -> None:
-        while self._room < 0 and len(self._senders) > 1:
+    async def _make_room(self) -> None:
+        while self._room < 0 and self._sizes:
+            idlest = next(iter(self._sizes))
             if not self._has_overflowed:
                 self._has_overflowed = True
                 logger.warning(
                     "The in-memory store is full, so the idlest conversations are being forgotten. "
                     "Raise its 'max_megabytes', or use the default store."
                 )
-            self._forget(next(iter(self._senders)))
+            if idlest in self._outbox and not self._is_losing_events:
+                self._is_losing_events = True
+                logger.error(
+                    "The in-memory store is full, and is dropping events that the event broker has "
+                    "not taken. The default store would keep them."
+                )
+            await self.erase(idlest)
