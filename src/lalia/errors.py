@@ -1,5 +1,6 @@
 """Mistakes that a user can fix. They are shown as messages, never as tracebacks."""
 
+import unicodedata
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 
@@ -72,5 +73,6 @@ def counted(number: int, noun: str) -> str:
 def suggest(name: str, known: Iterable[str], otherwise: str) -> str:
     """A fix that names the nearest known spelling, if one is near."""
     spellings = {other.lower(): other for other in known if other != name}
-    close = get_close_matches(name.lower(), spellings, n=1, cutoff=0.75)
+    typed = unicodedata.normalize("NFKC", name).lower()  # full-width letters, for one
+    close = get_close_matches(typed, spellings, n=1, cutoff=0.75)
     return f"Did you mean '{spellings[close[0]]}'?" if close else otherwise

@@ -34,6 +34,7 @@ FILES = {
     + ";;\n\n",
     "tabs.tsv": table("\t"),
     "mixed.csv": table(",", rows=[ROWS[n] for n in (0, 3, 1, 4, 2)]),
+    "wide_digits.csv": table(",").replace('"0"', '"\uff10"', 1),
     "repeated_header.csv": table(",", rows=ROWS[:3]) + table(",", rows=ROWS[3:]),
     "plain.txt": TEXT,
     "titled.txt": "A walk\n\n" + TEXT.replace("\n\n", "\n[They set off.]\n---\n"),

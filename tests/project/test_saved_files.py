@@ -9,6 +9,7 @@ from support.projects import load, places, write
 from lalia.errors import Problems, ProjectError
 from lalia.project.loader import ProjectPaths, load_project
 from lalia.project.nlu.csv_items import read_csv_items
+from lalia.project.persona.patterns import read_script
 from lalia.project.persona.transcripts import MAX_TURN_LENGTH, read_pairs, read_word_list
 
 LOOKUP = "nlu:\n- lookup: city\n  examples: |\n    - cities.txt\n"
@@ -85,6 +86,11 @@ def test_text_under_an_unnamed_column_of_a_transcript_is_not_dropped(tmp_path):
     write(tmp_path, {"a.csv": "speaker,text,,\nA,hi,,\nB,well, no,\n"})
     with pytest.raises(ProjectError, match=r"a\.csv:3: E701 This row has more cells"):
         read_pairs(tmp_path / "a.csv")
+
+
+def test_a_keyword_with_a_separate_accent_is_the_same_word(tmp_path):
+    write(tmp_path, {"a.yml": "keywords: [{keyword: Cafe\u0301, patterns: [{replies: Yes.}]}]"})
+    assert read_script("a.yml", tmp_path, Problems()).keywords[0].phrases == [["café"]]
 
 
 def test_intents_that_look_the_same_in_a_spreadsheet_are_one(tmp_path):

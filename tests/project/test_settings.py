@@ -34,6 +34,18 @@ def test_an_unset_variable_is_an_error_only_where_it_is_used(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("text", "meant"),
+    [
+        ("tracker_store: {type: redis.}", "redis"),
+        ("event_broker: {type: kafka.}", "kafka"),
+        ("lock_store: {type: \uff53\uff51\uff4c}", "SQL"),
+    ],
+)
+def test_a_slip_in_a_type_is_named(tmp_path, text, meant):
+    assert [problem.fix for problem in endpoints(tmp_path, text)[1]] == [f"Did you mean '{meant}'?"]
+
+
+@pytest.mark.parametrize(
     ("text", "has_rest", "codes"),
     [
         ("rest:\nrasa: {url: x}", True, []),

@@ -12,6 +12,7 @@ from lalia.project.writing.examples import add_examples, find_example, remove_ex
 from lalia.project.writing.markup_text import write_markup
 from lalia.project.writing.saving import ChangedOnDiskError, digest, save
 from lalia.project.writing.sections import add_name, add_response, append_item
+from lalia.project.writing.steps import Steps
 from lalia.project.yaml.reading import read_yaml
 
 RULE = {"rule": "no", "steps": [{"intent": "deny"}]}
@@ -106,6 +107,10 @@ EDITS = {
     "a response after text with no final newline": (
         add_bye,
         "responses:\n  utter_hi:\n  - text: |«-»\n      Hi«\n  utter_bye:\n  - text: 'Bye: now'\n»",
+    ),
+    "a first step below a blank line": (
+        lambda content: Steps(content, 5).replaced(0, 1, [{"intent": "b"}]),
+        "rules:\n- rule: x\n  steps:\n⟦\n  - intent: a\n⟧«  - intent: b\n»  - action: y\n",
     ),
     "a response in braces": (
         add_bye,

@@ -131,7 +131,7 @@ def test_near_spellings_of_an_intent_are_named(caplog):
 
 
 def test_json_is_read(caplog):
-    entity = {"start": 3, "end": 7, "entity": "city", "value": "Oslo"}
+    entity = {"start": 3.0, "end": "7", "entity": "city", "value": "Oslo"}
     data = {
         "common_examples": [{"text": "to Oslo", "intent": "go", "entities": [entity]}],
         "entity_synonyms": [{"value": "Oslo", "synonyms": ["OSL"]}],

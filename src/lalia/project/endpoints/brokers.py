@@ -113,7 +113,7 @@ def read_broker(section: Node) -> BrokerSettings | None:
     named = next((node for key, node in entries.items() if key.lower() == "type"), None)
     kind = named.typed(str, "pika").strip() if named else "pika"
     rest = replace(section, value={key: n for key, n in entries.items() if n is not named})
-    if "." in kind:
+    if "." in kind.strip("."):
         return CustomBroker(kind, rest.typed(dict[str, Any], {}))
     if kind.lower() == "sql":
         default = {"db": replace(section.nothing("db"), value="events.db")}

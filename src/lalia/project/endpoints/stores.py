@@ -96,7 +96,7 @@ def _read(section: Node, owner: str, kinds: dict[str, Any]) -> Any:
         return read_sql(keys, owner, DIALECTS.get(name, "sqlite"))
     if name in kinds:
         return read_options(kinds[name], keys, owner)
-    if "." in name:
+    if "." in name.strip("."):
         keys.require_variables()
         return CustomClass(written, keys.plain())
     offered = ["SQL", *(kind for kind in ("redis", "mongod", "in_memory") if kind in kinds)]

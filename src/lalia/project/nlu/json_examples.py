@@ -33,7 +33,7 @@ class _Document(Struct):
 
 def read_json_examples(content: bytes, at: Location) -> list[Example]:
     try:
-        document = msgspec.json.decode(content.decode("utf-8-sig"), type=_Document)
+        document = msgspec.json.decode(content.decode("utf-8-sig"), type=_Document, strict=False)
     except UnicodeDecodeError:
         raise LaliaError(f"{at} is not UTF-8 text. Save it as UTF-8, not UTF-16 or ANSI.") from None
     except (msgspec.DecodeError, RecursionError) as error:
@@ -48,5 +48,6 @@ def _example(given: _Example, at: Location) -> Example:
         Span(e.start - shift, e.end - shift, e.entity, e.value, e.role, e.group)
         for e in given.entities or ()
     ]
-    intent, slash, _ = (given.intent or "").partition("/")
-    return Example(given.text.strip(), intent, at, spans, given.intent if slash else None)
+    name = (given.intent or "").strip()
+    intent, slash, _ = name.partition("/")
+    return Example(given.text.strip(), intent, at, spans, name if slash else None)

@@ -1,6 +1,7 @@
 """Reads a script of keywords, wildcard patterns and reply templates."""
 
 import re
+import unicodedata
 from pathlib import Path
 
 import regex
@@ -36,7 +37,7 @@ class PatternScript(Struct):
 
 
 def words_of(text: str) -> list[str]:
-    return _WORD.findall(text.replace("’", "'"))
+    return _WORD.findall(unicodedata.normalize("NFC", text).replace("’", "'"))
 
 
 def read_script(name: str, root: Path, problems: Problems) -> PatternScript:

@@ -1,6 +1,7 @@
 """Reads transcripts as pairs of a message and its reply: JSON Lines, CSV, text or ConvoKit."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import groupby, pairwise
@@ -157,7 +158,7 @@ def _table(file: Path, text: str) -> Iterable[list[_Turn]]:
         if cells["text"]:
             if not cells["speaker"]:
                 _refuse(file, line, "This row has no speaker.", "Name one, or remove the row.")
-            key = cells.get("conversation") or key
+            key = unicodedata.normalize("NFKC", cells.get("conversation") or key)
             turn = _Turn(cells["speaker"], _limited(cells["text"], file, line))
             conversations.setdefault(key, []).append(turn)
     return conversations.values()

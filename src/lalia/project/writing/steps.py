@@ -22,7 +22,7 @@ class Steps:
                     steps = part.children if name.text.lower() == "steps" else []
                     lines = [bisect_right(starts, step.start) for step in steps]
                     if lines.count(line) == 1:
-                        self._path, self._part = (key, number, name.text), part
+                        self._path, self._key, self._part = (key, number, name.text), name, part
                         self.index = lines.index(line)
                         self.data = self._within(document.node.plain())
                         return
@@ -52,7 +52,7 @@ class Steps:
         style = indentation(text, part, self._document.root)
         lines = [line for step in new for line in rendering.item_lines(step, style)]
         depth = column(text, part.start)
-        at = splices.next_line(text, part.children[index - 1].end) if index else part.start - depth
+        at = splices.next_line(text, (part.children[index - 1] if index else self._key).end)
         return splices.insert_lines(text, at, rendering.indented(lines, depth))
 
     def _within(self, data: Any) -> list[Any]:
