@@ -183,12 +183,34 @@ async def test_a_saved_conversation_passes(project, run):
     chat = Chat(project, project / "models", ScriptedActions({"action_book": reply}))
     for text in ("/greet", "no idea", "/book", '/inform{"city": "no"}'):
         await chat.say(text)
-    logged = list((await chat.tracker()).recent_events())[::-1]
+    logged = (await chat.tracker()).all_events()
     text = case_text("saved", logged, chat.agent.bot.domain)
     await chat.agent.close()
     assert "bot: utter_hi" in text and "city: 'no'" in text and text.count("user:") == 4
     assert await run(f"{text}stubs: {json.dumps({'action_book': reply})}") == []
     assert await run(f"{text}stubs: {{action_book: }}") != []
+
+
+@pytest.mark.parametrize("policies", ["RulePolicy", "MemoizationPolicy"])
+def test_training_stories_are_read_where_the_model_had_them(command_folder, capsys, policies):
+    files = {f"flows/{name}.yml": FILES[name] for name in ("rules", "stories")}
+    files["tests/a.yml"] = case("user: /ask, intent: ask")
+    unused = "stories: [{story: unused, steps: [intent: greet, action: utter_no]}]"
+    write(command_folder, files, domain=FILES["domain"], config=f"policies: [{policies}]", a=unused)
+
+    def totals():
+        assert main(["test", "conversations"]) == 0
+        covered = json.loads(Path("results/conversation_report.json").read_bytes())["coverage"]
+        return covered["rules"]["total"], covered["stories"]["total"]
+
+    assert main(["train", "--data", "flows"]) == 0
+    assert totals() == (4, 2)
+    assert main(["test", "core", "-s", "flows", "--no-plot"]) == 0
+    assert "These are training stories" in capsys.readouterr().out
+    assert main(["test", "core", "-s", "data", "--no-plot"]) == 0
+    assert "training stories" not in capsys.readouterr().out
+    Path("flows").rename("gone")
+    assert totals() == (0, 1)
 
 
 def test_the_command(project, tmp_path, monkeypatch, capsys):

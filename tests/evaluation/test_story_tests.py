@@ -155,9 +155,9 @@ async def test_verdicts(play, steps, mistakes):
 async def test_a_served_bot_that_hides_a_rules_turn_is_mentioned(play):
     faq = "intent: faq, action: utter_faq"
     results = await play(f"intent: ask, action: utter_offer, {faq}, intent: deny, action: utter_no")
-    [note] = caveats(results, 0)
+    [note] = caveats(results)
     assert results.failed and "fails, but a served bot follows it" in note
-    assert caveats(await play(faq), 0) == []
+    assert caveats(await play(faq)) == []
 
 
 async def test_texts_are_not_parsed_without_e2e(play):

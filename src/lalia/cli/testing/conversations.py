@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lalia.cli.loading import report, settings_file
-from lalia.cli.testing.core import own_config, write_texts
-from lalia.cli.testing.outcome import Outcome
+from lalia.cli.testing.chosen_model import load_tested_bot
+from lalia.cli.testing.outcome import Outcome, write_texts
 from lalia.errors import LaliaError, Problems
 
 if TYPE_CHECKING:
@@ -23,23 +23,22 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Outcome:
     import asyncio
 
-    from lalia.agent.bot import Bot
     from lalia.evaluation.conversations.coverage import coverage
     from lalia.evaluation.conversations.junit import junit_xml
     from lalia.evaluation.conversations.runner import run_cases
     from lalia.evaluation.conversations.sections import case_lines, case_report, case_section
-    from lalia.evaluation.stories.caveats import training_script
+    from lalia.evaluation.stories.training_stories import training_stories
     from lalia.project.conversation_tests import load_cases
 
     path, problems = getattr(args, "cases", Path("tests")), Problems()
-    bot = Bot(getattr(args, "model", Path("models")), config=own_config(args))
+    bot = load_tested_bot(args)
     cases = load_cases(path, bot.domain, problems) if path.exists() else []
     endpoints = _endpoints(args, problems) if cases else None
     report(problems)
     if not endpoints:
         raise LaliaError(f"There is no YAML file with 'conversations:' at '{path}'.")
     results = asyncio.run(run_cases(cases, bot, endpoints))
-    covered = coverage(results, training_script(), bot.domain)
+    covered = coverage(results, training_stories(bot), bot.domain)
     document = json.dumps(case_report(results, covered), indent=2, ensure_ascii=False)
     texts = {args.out / "conversation_report.json": document}
     if "junit" in args:

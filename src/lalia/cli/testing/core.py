@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 from lalia.cli.flags import accept_unsupported, whole_number
 from lalia.cli.loading import report
-from lalia.cli.testing.outcome import Outcome
+from lalia.cli.testing.chosen_model import load_tested_bot
+from lalia.cli.testing.outcome import Outcome, write_texts
 from lalia.errors import LaliaError, Problems
 
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ def run(args: argparse.Namespace) -> Outcome:
         files = "files named test_*" if "e2e" in args else "files"
         return Outcome([f"No story was tested: the {files} in '{_stories(args)}' hold none."])
     is_comparison = len(models) > 1 or "evaluate_model_directory" in args
-    outcome = _compare(models, args.out) if is_comparison else _describe(results, args.out, args)
+    outcome = _compare(models, args.out) if is_comparison else _describe(results, args)
     has_errors = any(results.failed for results in models.values())
     outcome.failed = has_errors and "fail_on_prediction_errors" in args
     return outcome
@@ -64,11 +65,11 @@ def _models(args: argparse.Namespace) -> dict[str, Path]:
 def _test(model: Path, args: argparse.Namespace) -> "StoryResults":
     import asyncio
 
-    from lalia.agent.bot import Bot
     from lalia.evaluation.stories.results import run_stories, warn_of_unknown_names
+    from lalia.evaluation.stories.training_stories import count_trained_on
     from lalia.project.loader import load_test_stories
 
-    bot, problems, with_nlu = Bot(model, config=own_config(args)), Problems(), "e2e" in args
+    bot, problems, with_nlu = load_tested_bot(args, model), Problems(), "e2e" in args
     stories = load_test_stories(_stories(args), bot.domain, problems, "test_" * with_nlu)
     warn_of_unknown_names(stories, bot.domain, problems)
     report(problems)
@@ -77,25 +78,15 @@ def _test(model: Path, args: argparse.Namespace) -> "StoryResults":
     with asyncio.Runner() as runner:
         try:
             limit = getattr(args, "max_stories", None)
-            return runner.run(run_stories(stories, bot, with_nlu=with_nlu, limit=limit))
+            results = runner.run(run_stories(stories, bot, with_nlu=with_nlu, limit=limit))
         finally:
             runner.run(bot.pipeline.close())
+    results.trained_on = count_trained_on(results, bot)
+    return results
 
 
-def own_config(args: argparse.Namespace) -> Path | None:
-    """Plain `lalia test` may be given several."""
-    given = getattr(args, "config", None)
-    return given[0] if isinstance(given, list) else given
-
-
-def _notes(results: "StoryResults") -> tuple[list[str], int]:
-    from lalia.evaluation.stories.caveats import caveats, count_trained_on, training_script
-
-    trained_on = count_trained_on(results, training_script())
-    return caveats(results, trained_on), trained_on
-
-
-def _describe(results: "StoryResults", out: Path, args: argparse.Namespace) -> Outcome:
+def _describe(results: "StoryResults", args: argparse.Namespace) -> Outcome:
+    from lalia.evaluation.stories.caveats import caveats
     from lalia.evaluation.stories.sections import confusion_matrix, story_lines, story_section
     from lalia.evaluation.stories.story_files import played_text
 
@@ -106,21 +97,21 @@ def _describe(results: "StoryResults", out: Path, args: argparse.Namespace) -> O
         texts["successful_test_stories.yml"] = played_text(results.passed, "No test story passed.")
     if "no_warnings" not in args:
         texts["stories_with_warnings.yml"] = played_text(results.warned, "There are no warnings.")
-    files = write_texts({out / name: text for name, text in texts.items()})
+    files = write_texts({args.out / name: text for name, text in texts.items()})
     if "no_plot" not in args:
         from lalia.evaluation.report.pictures import confusion_png
 
-        picture = out / "story_confusion_matrix.png"
+        picture = args.out / "story_confusion_matrix.png"
         files += confusion_png(*confusion_matrix(results), "Action confusion matrix", picture)
-    notes, trained_on = _notes(results)
-    sections = [story_section(results, notes, trained_on)]
-    return Outcome(story_lines(results, notes), sections, files=files)
+    notes = caveats(results)
+    return Outcome(story_lines(results, notes), [story_section(results, notes)], files=files)
 
 
 def _compare(models: dict[str, "StoryResults"], out: Path) -> Outcome:
     from lalia.evaluation.report.page import Section
+    from lalia.evaluation.stories.caveats import caveats
 
-    notes, _ = _notes(next(iter(models.values())))
+    notes = caveats(next(iter(models.values())))
     counts = {name: [len(results.passed)] for name, results in models.items()}
     lines = [
         f"{n}: {len(r.passed):,} of {len(r.stories):,} stories right." for n, r in models.items()
@@ -128,10 +119,3 @@ def _compare(models: dict[str, "StoryResults"], out: Path) -> Outcome:
     section = Section.render("Models on stories", "story_models.html", notes=notes, models=models)
     files = write_texts({out / "results.json": json.dumps(counts, indent=2)})
     return Outcome([*lines, *notes], [section], files=files)
-
-
-def write_texts(texts: dict[Path, str]) -> list[Path]:
-    for path, text in texts.items():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, encoding="utf-8", errors="replace")
-    return list(texts)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lalia.cli.flags import whole_number
-from lalia.cli.testing.core import own_config
+from lalia.cli.testing.chosen_model import first_config, load_tested_bot
 from lalia.cli.testing.outcome import Outcome
 from lalia.errors import LaliaError, Problems
 
@@ -108,11 +108,10 @@ def _project(args: argparse.Namespace, config: Path | None, problems: Problems) 
 
 
 def _test_model(args: argparse.Namespace, problems: Problems) -> "Evaluation":
-    from lalia.agent.bot import Bot
     from lalia.evaluation.nlu.evaluation import evaluate_model
 
-    project = _project(args, own_config(args), problems)
-    bot = Bot(getattr(args, "model", Path("models")), config=own_config(args))
+    project = _project(args, first_config(args), problems)
+    bot = load_tested_bot(args)
     if not bot.manifest.pipeline:
         raise LaliaError(f"{bot.path} has no NLU to test. Run 'lalia train', or name one with -m.")
     if "config" in args:
@@ -124,7 +123,7 @@ def _cross_validate(args: argparse.Namespace, problems: Problems) -> "Evaluation
     from lalia.evaluation.nlu.evaluation import cross_validate
     from lalia.evaluation.nlu.trials import Trials
 
-    project = _project(args, own_config(args), problems)
+    project = _project(args, first_config(args), problems)
     trials = Trials(project, problems)
     problems.raise_errors()
     return cross_validate(trials, project.nlu.examples, getattr(args, "folds", 5))

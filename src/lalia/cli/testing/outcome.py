@@ -14,3 +14,10 @@ class Outcome:
     sections: list["Section"] = field(default_factory=list)
     failed: bool = False  # the command then exits with 1
     files: list[Path] = field(default_factory=list)  # the result files that this run wrote
+
+
+def write_texts(texts: dict[Path, str]) -> list[Path]:
+    for path, text in texts.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8", errors="replace")
+    return list(texts)

@@ -20,6 +20,7 @@ _EXACT_POLICIES = ("RulePolicy", "MemoizationPolicy", "AugmentedMemoizationPolic
 class StoryResults:
     stories: list[PlayedStory]
     with_nlu: bool
+    trained_on: int = 0  # how many of the stories the model learned from
 
     @cached_property
     def failed(self) -> list[PlayedStory]:

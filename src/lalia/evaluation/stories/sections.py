@@ -30,13 +30,14 @@ def story_lines(results: StoryResults, notes: list[str]) -> list[str]:
     ]
 
 
-def story_section(results: StoryResults, notes: list[str], trained_on: int) -> Section:
+def story_section(results: StoryResults, notes: list[str]) -> Section:
     expected = {prediction.expected for prediction in results.predictions}
     wrong = Counter((p.expected, p.predicted) for p in results.predictions if not p.is_right)
+    note = f"{results.trained_on} from the training data" if results.trained_on else ""
     return Section.render(
         "Test stories",
         "stories.html",
-        _figures(results, f"{trained_on} from the training data" if trained_on else ""),
+        _figures(results, note),
         notes=notes,
         failures=_failures(results),
         warned=results.warned,
