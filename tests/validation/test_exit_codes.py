@@ -135,7 +135,7 @@ FAULTS = {
     ),
     "off the token edge": (NLU, END, "    - two [pie](dish)s\n", "W306", 9, IF_STRICT),
     "example in another case": (NLU, END, "    - Hello\n", "W309", 9, IF_STRICT),
-    "unmarked entity": (NLU, END, "    - some soup please\n", "W310", 9, IF_STRICT),
+    "unmarked entity": (NLU, END, "    - get me soup please\n", "W310", 9, IF_STRICT),
     "undeclared entity": (NLU, END, "    - [two](count) more\n", "W311", 9, IF_STRICT),
     "checkpoint with no way in": (
         STORIES, END, "- story: b\n  steps:\n  - checkpoint: c\n  - action: utter_done\n",
@@ -204,6 +204,14 @@ def test_stories_alone_fail_for_conflicts_only(run):
 def test_a_missing_or_empty_domain_fails(run):
     assert "domain.yml: E100" in run({NLU: SOUND[NLU]})[1]
     assert "domain.yml: E210" in run({DOMAIN: 'version: "3.1"\n'})[1]
+
+
+def test_a_domain_folder_is_read_as_training_reads_it(run):
+    twice = with_fault(*FAULTS["intent listed twice"][:3])[DOMAIN]
+    assert (
+        "E211"
+        in run({"domain/main.YML": twice, "domain/.copy.yml": "a: 1", "domain/.old.yml": "a: 1"})[1]
+    )
 
 
 def test_a_domain_without_data_passes(run):

@@ -90,6 +90,10 @@ def test_sound_payloads(tmp_path, payload):
     [
         (["from [Oslo](origin)", "to [Oslo](goal)"], "", []),
         (["to [Oslo](origin)", "fly to [Oslo](goal)"], "", ["W310"]),
+        (["I speak [Spanish](goal)", "a Spanish restaurant", "Spanish food"], "", []),
+        (["[Spanish](goal)", "Spanish food"], "", []),
+        (["I speak [Spanish](goal)", "do you speak Spanish well"], "", ["W310"]),
+        (["I speak [Spanish](goal)", "do you know Spanish?"], "", ["W310"]),
         (["in [May](goal)", "may I go"], "", []),
         (["to [Oslo](goal)", "the [Oslo Fjord](origin)"], "", []),
         (["我要去[北京](goal)玩"], "", []),
@@ -101,6 +105,17 @@ def test_entity_marks(tmp_path, texts, config, codes):
     domain = "intents: [fly]\nentities: [origin, goal]"
     problems = found(tmp_path, domain=domain, config=config, nlu=examples(fly=texts))
     assert [code for code, _ in problems if code != "W214"] == codes
+
+
+def test_an_intent_of_many_entities_needs_the_same_word_before(tmp_path):
+    answers = [f"[{n}](kind{n})" for n in range(6)] + ["I am the [boss](job)", "[chef](job)"]
+    nlu = examples(inform=[*answers, "to impress my boss", "Chef"])
+    [cause] = [
+        cause
+        for code, cause in found(tmp_path, domain="intents: [inform]", nlu=nlu)
+        if code == "W310"
+    ]
+    assert cause.startswith("'chef' is not marked here")
 
 
 def test_the_starter_is_clean_and_needs_no_numeric_library():

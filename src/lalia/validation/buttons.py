@@ -9,6 +9,7 @@ import msgspec
 from lalia.dialogue.responses import fill_text
 from lalia.project.loader import Project
 from lalia.project.yaml.nodes import Node
+from lalia.validation.written import parts_of, texts_in
 
 PLACEHOLDER = re.compile(r"(?<!\{)\{([^\W\d][\w-]*)\}")
 _PAYLOAD = re.compile(r"/(?P<intent>[^{@]*)(?:@[\d.]*)?(?P<json>.*)", re.S)
@@ -18,23 +19,6 @@ class Button(NamedTuple):
     node: Node  # of its payload
     intent: str
     entities: list[str] | None  # None where the JSON is broken
-
-
-def texts_in(node: Node) -> Iterator[Node]:
-    if isinstance(node.value, str):
-        yield node
-    elif isinstance(node.value, dict | list):
-        for child in node.value.values() if isinstance(node.value, dict) else node.value:
-            yield from texts_in(child)
-
-
-def parts_of(response: Node, *keys: str) -> Iterator[Node]:
-    """What its variations have under these keys."""
-    for variation in response.value if isinstance(response.value, list) else ():
-        if isinstance(variation.value, dict):
-            yield from (part for key, part in variation.value.items() if key.lower() in keys)
-        elif "text" in keys:
-            yield variation
 
 
 def buttons_of(project: Project) -> Iterator[Button]:

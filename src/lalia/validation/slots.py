@@ -8,7 +8,8 @@ from lalia.errors import Location, Problems, suggest
 from lalia.project.loader import Project
 from lalia.project.yaml.nodes import Node
 from lalia.validation.action_code import ActionCode
-from lalia.validation.buttons import buttons_of, texts_in
+from lalia.validation.buttons import buttons_of
+from lalia.validation.written import texts_in
 
 # Other extractors find entities that no example marks.
 _LEARNING_EXTRACTORS = ("crfentityextractor", "regexentityextractor")

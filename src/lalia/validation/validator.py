@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from lalia.errors import Location, Problem, Problems
+from lalia.project.files import yaml_files
 from lalia.project.loader import Project, ProjectPaths, all_were_read, load_project
 from lalia.project.yaml.reading import read_yaml
 from lalia.validation.action_code import read_action_code
@@ -72,7 +73,7 @@ def _check_domain(
         at, fix = Location(str(paths.domain_path)), "List the bot's intents and responses in it."
         problems.add("E210", at, "The domain is empty.", fix)
     elif not stories_only:
-        files = list(paths.domain_path.rglob("*.y*ml")) or [paths.domain_path]
+        files = yaml_files(paths.domain_path, Problems())
         if len(files) == 1:  # where Rasa merges several, it drops the repeats
             _check_repeated_names(files[0], problems)
 
