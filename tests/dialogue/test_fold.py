@@ -164,7 +164,7 @@ def test_adding_in_pieces_equals_adding_at_once_and_changes_no_earlier_tracker(e
 @given(logs(PLAIN, FORMS), logs(PLAIN, FORMS), st.integers(1, 9))
 def test_the_stored_turns_of_the_last_session_restore_the_state(empty, old, new, size):
     live = empty.plus([*old, ev.SessionStarted(), *new])
-    log = list(live.recent_events())[::-1]
+    log = live.all_events()
     turns = [log[start : start + size] for start in range(0, len(log), size)]
     first = max(n for n, turn in enumerate(turns) if ev.SessionStarted in map(type, turn))
     assert seen(empty.restored(decode_turns(map(encode_turn, turns[first:])))) == seen(live)

@@ -22,7 +22,7 @@ from lalia.project.stories import Checkpoint, Step, Story
 
 ANYTHING = "..."  # the action that stands for whatever comes before or after a rule
 MAX_DECISIONS = 300_000
-_START = "STORY_START"
+STORY_START = "STORY_START"  # the checkpoint at which conversations begin
 
 
 class Decision(Struct):
@@ -61,7 +61,7 @@ class _Block:
 def _blocks(story: Story) -> list[_Block]:
     steps = _rule_steps(story) if story.is_rule else story.steps
     blocks: list[_Block] = []
-    starts = [Checkpoint(_START, story.at)]
+    starts = [Checkpoint(STORY_START, story.at)]
     for is_step, group in groupby(steps, lambda step: isinstance(step, Step)):
         run: list[Any] = list(group)
         if is_step:
@@ -122,7 +122,7 @@ class _Explorer:
         self._endings: set[int] = set()
 
     def explore(self) -> list[Decision]:
-        pending = list(self._enter(_START, _Walker(initial_state(self._domain))))[::-1]
+        pending = list(self._enter(STORY_START, _Walker(initial_state(self._domain))))[::-1]
         visited = set()
         while pending:
             block, index, walker = pending.pop()

@@ -8,7 +8,8 @@ from lalia.project.nlu.markup import MarkupError, Span
 from lalia.project.writing.markup_text import write_markup
 from lalia.project.yaml.dumping import Block, yaml_text
 
-_IMPLIED_ACTIONS = (ACTION_LISTEN, ACTION_SESSION_START, ACTION_UNLIKELY_INTENT)
+# Stories and tests leave these out.
+IMPLIED_ACTIONS = (ACTION_LISTEN, ACTION_SESSION_START, ACTION_UNLIKELY_INTENT)
 
 
 def stories_text(stories: Mapping[str, Iterable[ev.Event]], *, with_text: bool = True) -> str:
@@ -26,7 +27,7 @@ def story_steps(events: Iterable[ev.Event], *, with_text: bool = True) -> list[e
         match event:
             case ev.UserUttered() if event.intent or event.text:
                 steps.append(_message_step(event, with_text))
-            case ev.ActionExecuted(name) if name not in _IMPLIED_ACTIONS:
+            case ev.ActionExecuted(name) if name not in IMPLIED_ACTIONS:
                 steps.append({"action": name} if name else {"bot": event.action_text})
             case ev.SlotSet(name, value):
                 steps.append({"slot_was_set": [{name: value}]})

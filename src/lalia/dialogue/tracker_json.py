@@ -44,7 +44,7 @@ def _events(tracker: Tracker, scope: Scope) -> list[ev.Event] | None:
         case "APPLIED":
             return tracker.history.events()
         case "ALL":
-            return list(recent)[::-1]
+            return tracker.all_events()
         case "AFTER_RESTART":
             return list(takewhile(lambda event: not isinstance(event, ev.Restarted), recent))[::-1]
     session = []

@@ -18,7 +18,7 @@ _NO_OPINION = Vote(ACTION_LISTEN, 0.0, None, "no policy has an answer")
 class Ensemble:
     def __init__(self, policies: Sequence[Policy[Any]]) -> None:
         self.policies = sorted(policies, key=lambda policy: -policy.priority)
-        self._view = next((p.view for p in policies if isinstance(p, RulePolicy)), StoryView())
+        self.view = next((p.view for p in policies if isinstance(p, RulePolicy)), StoryView())
 
     def decide(self, tracker: Tracker) -> Vote:
         """The most confident vote wins, and priority breaks ties."""
@@ -30,7 +30,7 @@ class Ensemble:
                 break
             if best.confidence >= 1 and not policy.can_outrank_certainty(tracker):
                 continue
-            if vote := policy.vote(tracker, self._view, barred):
+            if vote := policy.vote(tracker, self.view, barred):
                 events += vote.events
                 best = max(best, vote, key=lambda v: (v.is_by_loop, v.is_by_text, v.confidence))
         if tracker.state.last_action == ACTION_LISTEN:
@@ -40,7 +40,7 @@ class Ensemble:
     def scores(self, tracker: Tracker, best: Vote) -> dict[str, float]:
         """For each action, highest first: the winning policy's first and second choice, then 0."""
         winner = next((policy for policy in self.policies if policy.name == best.policy), None)
-        second = winner.vote(tracker, self._view, best.action) if winner else None
+        second = winner.vote(tracker, self.view, best.action) if winner else None
         scores = dict.fromkeys(tracker.domain.actions, 0.0)
         if second and second.confidence <= best.confidence:
             scores[second.action] = second.confidence

@@ -10,6 +10,7 @@ from itertools import count, groupby
 from typing import Any, NamedTuple
 
 from lalia import events as ev
+from lalia.dialogue.story_graph import STORY_START
 from lalia.domain import Domain
 from lalia.errors import Location
 from lalia.project.loader import Project
@@ -116,7 +117,7 @@ class _Forest:
         return self._after_conditions(start, index, story.conditions)
 
     def _entrance(self, index: int, story: Story, checkpoint: Checkpoint) -> _Place:
-        if checkpoint.name == "STORY_START":
+        if checkpoint.name == STORY_START:
             place = self._start(index, story)
         else:
             place = self._checkpoint(index, checkpoint)

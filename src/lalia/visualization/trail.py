@@ -11,11 +11,10 @@ from msgspec import Struct
 from lalia import events as ev
 from lalia.dialogue.slot_features import slot_features
 from lalia.dialogue.state import State, apply, initial_state
-from lalia.dialogue.story_text import sessions
-from lalia.domain import ACTION_LISTEN, ACTION_SESSION_START, ACTION_UNLIKELY_INTENT, Domain
+from lalia.dialogue.story_text import IMPLIED_ACTIONS, sessions
+from lalia.domain import Domain
 from lalia.visualization.graph import OPENING_RULES, RULES, STORIES, Graph, Node
 
-_UNWRITTEN = (ACTION_LISTEN, ACTION_SESSION_START, ACTION_UNLIKELY_INTENT)
 _TAKING_A_TURN = ("intent", "response", "action", "form")
 
 
@@ -52,7 +51,7 @@ def _moves(events: list[ev.Event], domain: Domain) -> list[_Move]:
     for event in events:
         if isinstance(event, ev.UserUttered):
             moves.append(_Move(event, state))
-        elif isinstance(event, ev.ActionExecuted) and event.name not in _UNWRITTEN:
+        elif isinstance(event, ev.ActionExecuted) and event.name not in IMPLIED_ACTIONS:
             is_form = bool(state.loop and state.loop.name == event.name and not state.loop.rejected)
             if is_form and moves and isinstance(moves[-1].event, ev.UserUttered):
                 moves[-1].is_inside_form = True

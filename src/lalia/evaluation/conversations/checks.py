@@ -8,16 +8,14 @@ from typing import Any, NamedTuple
 from lalia import events as ev
 from lalia.actions.responder import Channels
 from lalia.agent.turn import Turn
+from lalia.dialogue.story_text import IMPLIED_ACTIONS
 from lalia.dialogue.tracker import Tracker
-from lalia.domain import ACTION_LISTEN, ACTION_SESSION_START, ACTION_UNLIKELY_INTENT
 from lalia.errors import Location
 from lalia.evaluation.conversations.replies import Said, expectation, quoted, what_was_said
 from lalia.evaluation.stories.failures import reason
 from lalia.evaluation.stories.messages import described, full_intent
 from lalia.policies.policy import Vote
 from lalia.project.conversation_tests import CaseTurn
-
-UNSPOKEN_ACTIONS = (ACTION_LISTEN, ACTION_SESSION_START, ACTION_UNLIKELY_INTENT)
 
 
 @dataclass
@@ -46,11 +44,11 @@ class Happened:
 
     @property
     def actions(self) -> list[str]:
-        return [vote.action for vote in self.votes if vote.action not in UNSPOKEN_ACTIONS]
+        return [vote.action for vote in self.votes if vote.action not in IMPLIED_ACTIONS]
 
     def causes(self) -> list[str]:
         meaning = described(full_intent(self.message) or "no intent", self.message)
-        votes = [v for v in self.votes if v.action not in UNSPOKEN_ACTIONS] or self.votes[-1:]
+        votes = [v for v in self.votes if v.action not in IMPLIED_ACTIONS] or self.votes[-1:]
         return [
             f"understood as {meaning} (confidence {self.message.confidence:.2f})",
             *(f"{vote.action}: {reason(vote)}" for vote in votes),
@@ -72,7 +70,7 @@ def mismatches(turn: CaseTurn, happened: Happened) -> Iterator[Mismatch]:
         got = f"intent {full_intent(message)}"
         yield Mismatch(turn.lines["intent"], f"intent {turn.intent}", got)
     if turn.actions is not None:
-        wanted = [name for name in turn.actions if name not in UNSPOKEN_ACTIONS]
+        wanted = [name for name in turn.actions if name not in IMPLIED_ACTIONS]
         if wanted != happened.actions:
             both = (", ".join(names) or "no action" for names in (wanted, happened.actions))
             yield Mismatch(turn.lines["actions"], *both)

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from lalia import events as ev
+from lalia.dialogue.story_text import IMPLIED_ACTIONS
 from lalia.domain import Domain
 from lalia.errors import Location
-from lalia.evaluation.conversations.checks import UNSPOKEN_ACTIONS
 from lalia.evaluation.conversations.runner import CaseResult
 from lalia.policies.policy import Vote
 from lalia.project.stories import Step, Story
@@ -79,7 +79,7 @@ def _written(story: Story) -> Iterable[_Move]:
         actions = [e.name or e.action_text for e in options if isinstance(e, ev.ActionExecuted)]
         if messages:
             yield "user", frozenset(messages)
-        elif names := frozenset(actions).difference(UNSPOKEN_ACTIONS):
+        elif names := frozenset(actions).difference(IMPLIED_ACTIONS):
             yield "bot", names
 
 

@@ -9,12 +9,12 @@ import msgspec
 
 from lalia import events as ev
 from lalia.dialogue.slot_filling import slots_from_entities
+from lalia.dialogue.story_graph import STORY_START
 from lalia.domain import ACTION_LISTEN, Domain
 from lalia.errors import LaliaError, Location
 from lalia.project.stories import Checkpoint, Step, Story
 
 MAX_PATHS = 20_000
-_START = "STORY_START"
 _MOST_VISITS = 2  # of one checkpoint, so that a cycle is gone round once
 
 
@@ -58,7 +58,7 @@ class _Walk:
         self._domain = domain
         self._entrances: dict[str, list[tuple[Story, int, dict[str, Any]]]] = {}
         for story in stories:
-            waiting = [] if _checkpoints(story, 0) else [Checkpoint(_START, story.at)]
+            waiting = [] if _checkpoints(story, 0) else [Checkpoint(STORY_START, story.at)]
             for index, step in enumerate(story.steps):
                 if isinstance(step, Checkpoint):
                     waiting.append(step)
@@ -69,7 +69,7 @@ class _Walk:
                 waiting = []
 
     def paths(self) -> Iterator[StoryPath]:
-        pending = self._enter(_START, StoryPath(slots=self._domain.initial_slots))[::-1]
+        pending = self._enter(STORY_START, StoryPath(slots=self._domain.initial_slots))[::-1]
         while pending:
             story, index, path = pending.pop()
             if index == len(story.steps):

@@ -27,8 +27,8 @@ class UnexpecTEDIntentPolicy(Policy[UnexpectedIntentOptions]):
 
     def vote(self, tracker: Tracker, view: StoryView, barred: str | None) -> Vote | None:
         network, intent = self._network, tracker.state.message.intent or ""
-        is_checked = network and intent in network.trained.thresholds
-        if not network or not is_checked or intent in self.options.ignore_intents_list:
+        is_ignored = intent in self.options.ignore_intents_list
+        if not network or is_ignored or intent not in network.trained.thresholds:
             return None
         if tracker.state.last_action != ACTION_LISTEN or barred == ACTION_UNLIKELY_INTENT:
             return None

@@ -36,13 +36,9 @@ def _turns(log: list[ev.Event]) -> list[list[ev.Event]]:
 def _acts_otherwise(earlier: list[ev.Event], turn: list[ev.Event], bot: Bot) -> bool:
     tracker = bot.empty_tracker("").restored(earlier)
     for event in turn:
-        is_chosen = isinstance(event, ev.ActionExecuted) and event.policy
-        if isinstance(event, ev.ActionExecuted) and is_chosen and not tracker.state.followup:
-            now = bot.ensemble.decide(tracker).action
-            if now != (event.name or event.action_text) and ACTION_UNLIKELY_INTENT not in (
-                now,
-                event.name,
-            ):
+        if isinstance(event, ev.ActionExecuted) and event.policy and not tracker.state.followup:
+            then, now = event.name or event.action_text, bot.ensemble.decide(tracker).action
+            if now != then and ACTION_UNLIKELY_INTENT not in (now, then):
                 return True
         tracker = tracker.restored([event])
     return False

@@ -17,7 +17,6 @@ from lalia.policies.ensemble import Ensemble
 from lalia.policies.memoization import MemoizationPolicy
 from lalia.policies.policy import Script
 from lalia.policies.rules.policy import RulePolicy
-from lalia.policies.story_view import StoryView
 from lalia.project.loader import ProjectPaths, load_project
 from lalia.studio.sources import is_yaml
 from lalia.studio.teaching.draft import Draft
@@ -45,8 +44,8 @@ class Rehearsal:
             if issubclass(step.kind, RulePolicy | MemoizationPolicy)
         ]
         self.ensemble = Ensemble(policies)
-        views = [policy.view for policy in policies if isinstance(policy, RulePolicy)]
-        self.follows_rules, self.view = bool(views), next(iter(views), StoryView())
+        self.view = self.ensemble.view
+        self.follows_rules = any(isinstance(policy, RulePolicy) for policy in policies)
         self.memorizes = any(isinstance(policy, MemoizationPolicy) for policy in policies)
         learners = [step for step in planned if step.kind is not RulePolicy]
         self.learns_stories = bool(learners)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
-from lalia.domain import DEFAULT_INTENTS
+from lalia.domain import DEFAULT_INTENTS, NLU_FALLBACK
 from lalia.errors import LaliaError, Location, Problems
 from lalia.project.loader import ProjectPaths, all_were_read, load_project
 from lalia.studio.files import ProjectFiles
@@ -23,7 +23,7 @@ class Shelves:
         plain = (name for name, intent in self.domain.intents.items() if not intent.is_retrieval)
         names = {name for name in plain if name in listed or name not in DEFAULT_INTENTS}
         names |= {e.retrieval_intent or e.intent for e in self.project.nlu.examples}
-        return sorted(names - {"nlu_fallback"})
+        return sorted(names - {NLU_FALLBACK})
 
     def draft(self) -> Draft:
         """A new file gets the domain's version, as Rasa 2 skips files of a later one."""
