@@ -17,7 +17,8 @@ FAILING = "stories:\n  - story: mute\n    steps: [{intent: greet}, {action: acti
 
 
 def say(page, text):  # noqa: F811
-    page.evaluate("async text => (await import('/web/views/chat/chat.js')).say(text)", text)
+    page.get_by_role("textbox", name="Message", exact=True).fill(text)
+    page.get_by_role("button", name="Send").click()
 
 
 def test_review_then_graph_then_tests(page, launch_studio, tmp_path):  # noqa: F811

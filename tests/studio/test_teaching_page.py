@@ -17,6 +17,18 @@ rules:
       - action: utter_hours
 """
 QUESTION = "🙌 is New York open"
+FROM_THE_LEFT = """element => {
+  const walker = document.createTreeWalker(element, NodeFilter.SHOW_TEXT), placed = [];
+  for (let node; (node = walker.nextNode()); ) {
+    for (let start = 0; start < node.length; start++) {
+      const range = new Range();
+      range.setStart(node, start);
+      range.setEnd(node, start + 1);
+      placed.push([range.getBoundingClientRect().left, node.data[start]]);
+    }
+  }
+  return placed.sort(([a], [b]) => a - b).map(([, letter]) => letter).join("");
+}"""
 
 
 def test_a_miss_is_corrected_and_then_answered(page, launch_studio, tmp_path):  # noqa: F811
@@ -77,3 +89,25 @@ def test_a_miss_is_corrected_and_then_answered(page, launch_studio, tmp_path):  
     press("Undo", outcome)
     expect(outcome).to_contain_text("Undone")
     assert (tmp_path / "data/rules.yml").read_text() == RULES
+
+    # In a Hebrew example, each piece stands to the left of the one before.
+    page.get_by_label("Message", exact=True).fill("טוס אל חיפה")
+    page.keyboard.press("Enter")
+    expect(page.locator(".reasons-text")).to_have_text("טוס אל חיפה")
+    press("Fix the intent or entities")
+    page.get_by_role("combobox", name="Intent").fill("hou")
+    page.keyboard.press("Enter")
+    press("חיפה", page.get_by_role("toolbar", name="Words"))
+    page.get_by_role("combobox", name="Entity").fill("city")
+    page.keyboard.press("Enter")
+    press("Save as an example")
+    added = outcome.locator(".added", has_text="[חיפה](city)")
+    shown = "-(city)" + "טוסאל[חיפה]"[::-1]
+    assert added.evaluate(FROM_THE_LEFT).replace(" ", "") == f"+{shown}"
+    outcome.get_by_role("button", name="data/nlu.yml:").click()
+    line = page.locator(".cm-line", has_text="[חיפה](city)")
+    assert line.evaluate(FROM_THE_LEFT).replace(" ", "") == shown
+    page.keyboard.press("Home")
+    page.keyboard.press("End")
+    page.keyboard.type("!")
+    expect(line).to_contain_text("(city)!")

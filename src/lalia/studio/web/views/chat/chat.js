@@ -1,14 +1,15 @@
 // The chat, which is always on the page.
-import { Notice, useLoaded } from "../../lib/parts.js";
+import { Notice } from "../../lib/parts.js";
 import { html } from "../../lib/preact.js";
+import { build } from "../../lib/project.js";
 import { turns, view } from "../../lib/state.js";
-import { SaveConversation } from "../teaching/teaching.js";
+import { SaveConversation } from "../teaching/save.js";
 import { Composer } from "./composer.js";
 import { Log } from "./log.js";
 import { examples, model } from "./model.js";
 import { ask, replay, startConversation, waiting } from "./session.js";
 
-export const say = (text) => ask({ text });
+const say = (text) => ask({ text });
 
 export function Chat() {
   const isEmpty = turns.value.length + waiting.value.length === 0;
@@ -57,17 +58,11 @@ function Invitation() {
 }
 
 function NoModel() {
-  const state = useLoaded("/build", ["build"]).data?.state;
-  if (state === "failed") {
+  if (build.value.state === "failed") {
     return html`<${Notice} kind="error" title="The bot cannot be trained">
       <p>The chat opens as soon as its errors are fixed.</p>
       <button class="button" onClick=${() => (view.value = "editor")}>Open the editor</button>
     <//>`;
-  }
-  if (state === "empty") {
-    return html`<${Notice} title="There is no bot yet"
-      ><p>The chat opens when this folder has one.</p><//
-    >`;
   }
   return html`<${Notice} kind="busy" title="Training the bot"
     ><p>The chat opens when its first model is ready.</p><//

@@ -3,7 +3,7 @@ import { Place, toast } from "../../lib/parts.js";
 import { html, useRef, useState } from "../../lib/preact.js";
 import { call } from "../../lib/server.js";
 import { share } from "../reasons/values.js";
-import { IntentPicker } from "../teaching/teaching.js";
+import { Picker } from "../teaching/picker.js";
 import { Message } from "./message.js";
 import * as words from "../../lib/words.js";
 
@@ -92,7 +92,15 @@ export function Group({ people, suggestion, messages, intents, drafts, onHandled
       </button>`
     }
     <footer class="row">
-      <div class="inbox-picker"><${IntentPicker} value=${intent} onChange=${setChosen} /></div>
+      <div class="inbox-picker">
+        <${Picker}
+          label="Intent"
+          noun="intent"
+          names=${intents ?? []}
+          value=${intent}
+          onChange=${setChosen}
+        />
+      </div>
       ${
         isNew &&
         html`<input

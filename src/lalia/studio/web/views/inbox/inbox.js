@@ -1,7 +1,8 @@
 // Messages that fell back or were unsure, in groups, to be added as examples or dismissed.
-import { Notice, toast, useLoaded } from "../../lib/parts.js";
+import { Notice, toast } from "../../lib/parts.js";
 import { html, useEffect, useRef, useState } from "../../lib/preact.js";
 import { call } from "../../lib/server.js";
+import { useVocabulary } from "../teaching/picker.js";
 import { Group } from "./group.js";
 import { useWhileShown } from "../../lib/while_shown.js";
 import { counted, dated } from "../../lib/words.js";
@@ -14,7 +15,7 @@ export function Inbox({ isShown }) {
     "files",
     "turn",
   ]);
-  const vocabulary = useLoaded("/vocabulary", ["model", "files"]).data;
+  const vocabulary = useVocabulary().data;
   const [handled, setHandled] = useState([]); // hidden at once, until the server's list agrees
   const [limit, setLimit] = useState(GROUPS_AT_A_TIME);
   const drafts = useRef({}); // by message id, so that regrouping loses no edit and no tick

@@ -86,8 +86,3 @@ function matches(query, names, describe, noun) {
   const fresh = query.replace(/\s+/g, "_");
   return noun && fresh && !names.includes(fresh) ? [...found, fresh] : found;
 }
-
-export function IntentPicker({ value, onChange }) {
-  const names = useVocabulary().data?.intents ?? [];
-  return html`<${Picker} label="Intent" noun="intent" ...${{ names, value, onChange }} />`;
-}

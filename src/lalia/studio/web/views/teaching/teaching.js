@@ -1,12 +1,10 @@
-// Teaching by correcting: what the other views show of it.
+// Teaching by correcting: what the reasons for a turn show of it.
 import { html, useState } from "../../lib/preact.js";
+import { Failure } from "./changes.js";
 import { MeaningFix } from "./meaning.js";
-import { ActionFix } from "./next-action.js";
+import { ActionFix } from "./next_action.js";
 import { Outcome, report } from "./outcome.js";
 import { useVocabulary } from "./picker.js";
-
-export { IntentPicker } from "./picker.js";
-export { SaveConversation } from "./save.js";
 
 export function TurnFixes({ turn }) {
   return html`
@@ -41,7 +39,7 @@ function Fixes({ turn }) {
 
 function Fix({ kind, turn, onWritten }) {
   const { data: vocabulary, error } = useVocabulary();
-  if (error) return html`<p class="teach-failure" role="alert">${error.message}</p>`;
+  if (error) return html`<${Failure} error=${error} />`;
   if (!vocabulary) return html`<span class="spinner" />`;
   return kind === "meaning"
     ? html`<${MeaningFix} message=${turn.explanation.message} ...${{ vocabulary, onWritten }} />`
