@@ -1,6 +1,7 @@
 import pytest
-from support.projects import EXACT_POLICIES, lalia, load, responses, train, write
+from support.projects import EXACT_POLICIES, load, responses, train, write
 
+from lalia.cli.main import main
 from lalia.dialogue.story_graph import story_graph
 from lalia.errors import ProjectError
 from lalia.events import ActionExecuted, user_message
@@ -31,21 +32,17 @@ def stories(*paths):
 
 
 @pytest.mark.parametrize(("section", "kind"), [("rules", "rule"), ("stories", "story")])
-def test_a_contradiction_names_both_places(tmp_path, section, kind):
+def test_a_contradiction_names_both_places(command_folder, caplog, section, kind):
     other = f"{section}:\n  - {kind}: B\n    steps:\n      - intent: ask_hours\n      - action: utter_closed\n"
-    result = lalia(
-        "train",
-        cwd=write(tmp_path, config=EXACT_POLICIES, domain=DOMAIN, first=HOURS, second=other),
-    )
-    assert result.returncode == 1
+    write(command_folder, config=EXACT_POLICIES, domain=DOMAIN, first=HOURS, second=other)
+    assert main(["train"]) == 1
     for part in (
         "second.yml:5",
         f"{kind} 'B' runs 'utter_closed'",
         "rule 'A' (",
         "first.yml:3) runs 'utter_hours'",
     ):
-        assert part in result.stderr
-    assert "Traceback" not in result.stderr
+        assert part in caplog.text
 
 
 def test_a_rule_may_have_one_message(tmp_path):

@@ -1,4 +1,6 @@
+import asyncio
 import json
+import logging
 import subprocess
 import sys
 import time
@@ -10,6 +12,8 @@ from support.projects import EXACT_POLICIES, write
 
 from lalia.project.loader import ProjectPaths
 from lalia.studio.app import create_studio
+from lalia.studio.building import builder
+from lalia.studio.building.worker import Worker
 from lalia.studio.workbench import Workbench
 
 QUICK_CONFIG = "pipeline: [{name: KeywordIntentClassifier}]\n" + EXACT_POLICIES
@@ -46,11 +50,41 @@ def _good(status, body):
     return body
 
 
+class TrainingThreads:
+    """The real worker, without the time that a process of its own takes to start."""
+
+    def __init__(self, on_report):
+        loop, reports = asyncio.get_running_loop(), asyncio.Queue()
+        self._worker = Worker(lambda report: loop.call_soon_threadsafe(reports.put_nowait, report))
+
+        async def pass_on():
+            while True:
+                await on_report(await reports.get())
+
+        self._reader = asyncio.create_task(pass_on())
+
+    async def send(self, order):
+        await asyncio.to_thread(self._worker.take, order)
+
+    async def stop(self):
+        self._reader.cancel()
+        for threads in (self._worker._trainer, self._worker._checker):
+            await asyncio.to_thread(threads.shutdown)
+        logging.getLogger("lalia").removeHandler(self._worker._advice)
+
+
 @pytest.fixture
-async def studio(tmp_path, monkeypatch):
+def trainer():
+    """Tests of the training process itself override this."""
+    return TrainingThreads
+
+
+@pytest.fixture
+async def studio(tmp_path, monkeypatch, trainer):
     """Writes a project as `support.projects.write` does, and serves its studio once it is built.
     With `config=None`, no config is written."""
     clients = []
+    monkeypatch.setattr(builder, "TrainingProcess", trainer)
 
     async def start(
         files=None, config=QUICK_CONFIG, data=(), endpoints_file="endpoints.yml", **named

@@ -2,10 +2,12 @@
 
 import json
 
+import pytest
 from support.projects import EXACT_POLICIES, REST, examples, train, until, write
 
 from lalia.agent.bot import Bot
 from lalia.agent.channel import Incoming
+from lalia.studio.building.process import TrainingProcess
 
 DOMAIN = "intents: [greet]\nresponses:\n  utter_greet: [{text: %s}]\n"
 RULES = "rules:\n- rule: greet\n  steps: [{intent: greet}, {action: %s}]\n"
@@ -35,6 +37,11 @@ class Moody(KeywordIntentClassifier):
             time.sleep(600)
         return super().fit(options, lesson)
 """
+
+
+@pytest.fixture
+def trainer():
+    return TrainingProcess
 
 
 async def say(studio, text="hi"):

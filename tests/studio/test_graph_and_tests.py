@@ -3,7 +3,7 @@ import os
 from pathlib import Path
 
 import psutil
-from support.projects import examples
+from support.projects import examples, until
 
 from lalia.agent.channel import DirectChannel, Incoming
 from lalia.studio.workbench import CHANNEL
@@ -59,8 +59,7 @@ async def test_the_trail_follows_the_chat_in_the_graph_as_last_drawn(studio):
 async def test_a_run_can_be_cancelled_and_only_one_runs(studio):
     opened = await studio(**PROJECT)
     await opened.post("/tests/run", {"cross_validation": True})
-    while not (started := [p for p in psutil.Process().children() if "test" in p.cmdline()]):
-        await asyncio.sleep(0.01)
+    started = await until(lambda: [p for p in psutil.Process().children() if "test" in p.cmdline()])
     assert "--cross-validation" in started[0].cmdline()
     assert (await opened.call("POST", "/tests/run", {}))[0] == 400
     await opened.call("DELETE", "/tests/run")
@@ -76,23 +75,7 @@ async def test_a_run_that_makes_no_report_says_why(studio):
     assert run["state"] == "failed" and "'results' is a file" in run["output"][-1]
 
 
-async def test_the_report_is_sandboxed_goes_stale_and_is_no_other_file(studio):
-    opened = await studio(**PROJECT)
-    await opened.post("/tests/run", {})
-    status = await ended(opened)
-    assert (status["run"]["state"], status["report"]["is_stale"]) == ("done", False)
-    async with opened.client.get("/api/tests/report") as response:
-        assert response.headers["Content-Security-Policy"].startswith("sandbox allow-scripts;")
-        assert "Test report" in await response.text()
-    os.utime(opened.root / "data/nlu.yml")
-    assert (await opened.get("/tests"))["report"]["is_stale"]
-    if os.name != "nt":
-        (report := opened.root / "results/report.html").unlink()
-        report.symlink_to(opened.root / "domain.yml")
-        assert (await opened.call("GET", "/tests/report"))[0] == 404
-
-
-async def test_a_run_has_all_of_the_studios_data_and_its_endpoints(studio):
+async def test_a_run_has_the_studios_data_and_its_report_is_sandboxed_and_goes_stale(studio):
     files = {
         "more/nlu.yml": examples(greet=["howdy"]),
         "own.yml": "action_endpoint: {actions_module: elsewhere}",
@@ -105,6 +88,18 @@ async def test_a_run_has_all_of_the_studios_data_and_its_endpoints(studio):
     data = [Path("data"), Path("more")]
     opened = await studio(files, data=data, endpoints_file="own.yml", **project)
     await opened.post("/tests/run", {})
-    output = (await ended(opened))["run"]["output"]
+    status = await ended(opened)
+    output = status["run"]["output"]
     assert "Conversations: 1 of 1 passed." in output
     assert "NLU, on training data: 3 examples" in output
+
+    assert (status["run"]["state"], status["report"]["is_stale"]) == ("done", False)
+    async with opened.client.get("/api/tests/report") as response:
+        assert response.headers["Content-Security-Policy"].startswith("sandbox allow-scripts;")
+        assert "Test report" in await response.text()
+    os.utime(opened.root / "data/nlu.yml")
+    assert (await opened.get("/tests"))["report"]["is_stale"]
+    if os.name != "nt":
+        (report := opened.root / "results/report.html").unlink()
+        report.symlink_to(opened.root / "domain.yml")
+        assert (await opened.call("GET", "/tests/report"))[0] == 404

@@ -1,5 +1,9 @@
+import asyncio
+
 import pytest
-from support.projects import EXACT_POLICIES, examples, lalia, responses
+from support.projects import EXACT_POLICIES, examples, responses
+
+from lalia.cli.main import main
 
 DOMAIN = """\
 version: "3.1"
@@ -266,7 +270,7 @@ async def test_what_no_story_can_change_is_explained(pupil):
         assert not offer["ways"] and cause in obstacle["text"] and obstacle["at"] == at
 
 
-async def test_what_is_saved_trains_and_passes(pupil):
+async def test_what_is_saved_trains_and_passes(pupil, capsys):
     bot = await pupil()
     await bot.talk("hello", "why", "when", "thanks", "/restart", "book", "when", OSLO)
     await bot.teach("why", "tell me")
@@ -281,8 +285,9 @@ async def test_what_is_saved_trains_and_passes(pupil):
     assert "+- intent: hours" not in edits(drafts["story"])[:6]
     await bot.studio.settle()
     assert bot.studio.bench.builder.status.state == "ready"
-    run = lalia("test", "--fail-on-prediction-errors", cwd=bot.studio.root)
-    assert run.returncode == 0, run.stdout + run.stderr
+    assert await asyncio.to_thread(main, ["test", "--fail-on-prediction-errors", "--no-plot"]) == 0
+    shown = capsys.readouterr().out
+    assert "2 of 2 stories right" in shown and "Conversations: 1 of 1 passed." in shown
 
 
 async def test_a_miss_that_was_corrected_is_not_saved(pupil):

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from support.projects import lalia, load, write
 
 from lalia import events as ev
+from lalia.cli.main import main
 from lalia.domain import Domain
 from lalia.errors import Location, Problems
 from lalia.project.config import Config
@@ -152,7 +153,7 @@ async def test_the_trail_of_a_conversation(bot, tmp_path, messages, expected):
         await chat.say(message)
     project = load_project(ProjectPaths(tmp_path), Problems())
     graph = build_graph(project)
-    events = list((await chat.tracker()).recent_events())[::-1]
+    events = (await chat.tracker()).all_events()
     trail = travelled(graph, events, project.domain)
     names = {node.id: name(node) for node in graph.nodes}
     assert " > ".join(names[node] for node in trail.nodes) == expected
@@ -162,15 +163,15 @@ async def test_the_trail_of_a_conversation(bot, tmp_path, messages, expected):
     )
 
 
-def test_names_stay_text_in_mermaid_and_dot(tmp_path):
+def test_names_stay_text_in_mermaid_and_dot(command_folder, tmp_path, caplog):
     odd = json.dumps('a_b "<i>&lt;\\N] _x_')
     write(tmp_path, domain=DOMAIN, stories=f"stories: [{{story: s, steps: [{{bot: {odd}}}]}}]")
-    assert lalia("visualize", "--format", "mermaid", cwd=tmp_path).returncode == 0
+    assert main(["visualize", "--format", "mermaid"]) == 0
     assert 'n1("“a_b #34;#60;i#62;#38;lt#59;#92;N#93; #95;x#95;”")' in (
         tmp_path / "graph.mmd"
     ).read_text("utf-8")
-    result = lalia("visualize", "--out", "new/bot.GV", "-u", "data", cwd=tmp_path)
-    assert "--nlu is ignored" in result.stderr
+    assert main(["visualize", "--out", "new/bot.GV", "-u", "data"]) == 0
+    assert "--nlu is ignored" in caplog.text
     assert r'label="“a_b \"<i>&amp;lt;\\N] _x_”"' in (tmp_path / "new/bot.GV").read_text("utf-8")
 
 
@@ -192,7 +193,7 @@ def test_only_the_named_stories_are_drawn_and_no_numeric_library_loads(tmp_path)
         (STORIES, ("--out", "graph.png"), "Cannot tell a format"),
     ],
 )
-def test_mistakes_are_named(tmp_path, stories, flags, message):
-    result = lalia("visualize", *flags, cwd=write(tmp_path, domain=DOMAIN, stories=stories))
-    assert (result.returncode, list(tmp_path.glob("graph.*"))) == (1, [])
-    assert message in result.stderr
+def test_mistakes_are_named(command_folder, caplog, stories, flags, message):
+    write(command_folder, domain=DOMAIN, stories=stories)
+    assert (main(["visualize", *flags]), list(command_folder.glob("graph.*"))) == (1, [])
+    assert message in caplog.text

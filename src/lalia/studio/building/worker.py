@@ -9,6 +9,7 @@ import os
 import sys
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import partial
 from pathlib import Path
@@ -39,9 +40,9 @@ class _Advice(logging.Handler):
             self.texts[record.getMessage()] = None
 
 
-class _Worker:
-    def __init__(self, reports: BinaryIO) -> None:
-        self._reports, self._advice = reports, _Advice()
+class Worker:
+    def __init__(self, send: Callable[[Report], None]) -> None:
+        self._send, self._advice = send, _Advice()
         self._trainer, self._checker = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
         self._unfinished: dict[Retraining, Future[None]] = {}
         self._last: Retraining | None = None
@@ -105,10 +106,6 @@ class _Worker:
                 logging.getLogger().exception("The project could not be checked.")
                 self._send(Checked(number, []))
 
-    def _send(self, report: Report) -> None:
-        self._reports.write(msgspec.json.encode(report) + b"\n")
-        self._reports.flush()
-
 
 def _failure(number: int, error: BaseException) -> Finished:
     if isinstance(error, ProjectError):
@@ -123,12 +120,17 @@ def _warm_up() -> None:
         importlib.import_module(name)
 
 
+def _write(reports: BinaryIO, report: Report) -> None:
+    reports.write(msgspec.json.encode(report) + b"\n")
+    reports.flush()
+
+
 def main() -> None:
     # The server and the browser need cores too. Beside them, threads that spin are very slow.
     os.environ.setdefault("OMP_NUM_THREADS", str(max(1, (os.cpu_count() or 1) // 2)))
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     orders = os.fdopen(os.dup(sys.stdin.fileno()), "rb")
-    worker = _Worker(os.fdopen(os.dup(sys.stdout.fileno()), "wb"))
+    worker = Worker(partial(_write, os.fdopen(os.dup(sys.stdout.fileno()), "wb")))
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # a custom component may print
     for line in orders:
         worker.take(msgspec.json.decode(line, type=Order))
