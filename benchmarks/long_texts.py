@@ -1,5 +1,7 @@
 """Times the parsers on one long repetitive text, and on the same text in short pieces.
 
+A parser whose time is linear takes about as long for both.
+
 python benchmarks/long_texts.py
 """
 
@@ -21,8 +23,8 @@ from lalia.project.persona.patterns import BUILT_IN, read_script
 LENGTH, PIECES = 10_000, 20
 
 
-def times(text: str) -> object:
-    return find_values(text, ValueOptions(dimensions=["time"]), datetime.now())
+def values(text: str) -> object:
+    return find_values(text, ValueOptions(), datetime.now())
 
 
 def milliseconds(parse: Callable[[str], object], unit: str, pieces: int) -> str:
@@ -38,11 +40,12 @@ def main() -> None:
         ("Tokenizer", WORD.findall, ["1.", "a.com/", "🇩", "a\u0301"]),
         ("Entity markup", parse_markup, ["[a](b:"]),
         ("Persona patterns", reply, ["!"]),
-        ("Times", times, ["mon ", "june ", "9000-01-01 to monday. "]),
+        ("Values", values, ["mon ", "june ", "9000-01-01 to monday. ", "one ", "1,", "a.", "a@"]),
     ]
     print_heading("Parser", "Repeated", "Whole (ms)", "In pieces (ms)")
     for name, parse, units in cases:
         for unit in units:
+            parse(unit * 10)  # the first call imports and compiles
             print_row(name, repr(unit), *(milliseconds(parse, unit, n) for n in (1, PIECES)))
 
 

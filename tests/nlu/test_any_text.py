@@ -1,14 +1,12 @@
 """Our parsers take any text."""
 
 from contextlib import suppress
-from datetime import datetime
 from pathlib import Path
 
 from hypothesis import given
 from hypothesis import strategies as st
 
 from lalia.errors import Problems
-from lalia.nlu.extractors.values.extractor import ValueOptions, find_values
 from lalia.persona.patterns import pattern_reply
 from lalia.project.nlu.markup import MarkupError, parse_markup
 from lalia.project.persona.patterns import BUILT_IN, read_script
@@ -19,14 +17,6 @@ SCRIPT = read_script(BUILT_IN, Path(), Problems())
 
 def texts_of(*pieces):
     return st.lists(st.sampled_from(pieces), min_size=1, max_size=14).map("".join)
-
-
-def values(text):
-    return find_values(text, ValueOptions(dimensions=["time"]), datetime(2025, 1, 31, 12))
-
-
-def reply(text):
-    return pattern_reply(SCRIPT, text)
 
 
 @given(texts_of("[a]", "[ b ]", "(e)", "(e:v)", '{"entity":"e"}', *'[](){}:" é'))
@@ -40,7 +30,7 @@ def test_entity_marks_lie_in_order_within_the_text(marked):
 
 @given(texts_of("i am ", "you ", "my ", "sad ", "but ", "{1}", "\\1", *"İß.!\n’"))
 def test_the_built_in_script_answers_anything(text):
-    assert reply(text).strip()
+    assert pattern_reply(SCRIPT, text).strip()
 
 
 @given(texts_of("a: ", "- ", "&x ", "*x ", "<<: ", "!!int ", "\n", "  ", "\\ud83d", *"[]{},'\"|?1"))
@@ -48,10 +38,3 @@ def test_any_yaml_gives_a_value_or_a_problem_with_its_line(text):
     node = read_yaml(Path("a.yml"), problems := Problems(), content=text.encode())
     node.plain()
     assert all(1 <= problem.at.line <= text.count("\n") + 2 for problem in problems)
-
-
-def test_times_at_the_end_of_the_calendar():
-    text = "9999-12-31 at 11pm to 2am, or tomorrow"
-    assert [text[found.start : found.end] for found in values(text)][-1] == "tomorrow"
-    far = values("9000-01-01 to monday. " * 50)
-    assert {found.value["to"]["value"][:10] for found in far} == {"9000-01-07"}

@@ -37,8 +37,10 @@ def phone_numbers(text: str, region: str) -> Iterator[Found]:
 
     for match in phonenumbers.PhoneNumberMatcher(text, region, phonenumbers.Leniency.POSSIBLE, 50):
         number, written = match.number, match.raw_string
-        if re.fullmatch(r"\d{4}-\d\d-\d\d|\d\d?[./-]\d\d?[./-]\d{4}", written):
-            continue  # a date
+        if re.fullmatch(
+            r"\d{4}-\d\d-\d\d|\d\d?[./-]\d\d?[./-]\d{4}|\d\d?\d?( \d{3})? 000 000", written
+        ):
+            continue  # a date, or millions
         digits = re.sub(r"\D", "", written)
         if "+" in written:
             digits = f"(+{number.country_code}) {phonenumbers.national_significant_number(number)}"

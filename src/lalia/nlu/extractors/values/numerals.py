@@ -2,16 +2,37 @@
 
 import re
 from collections.abc import Iterator
+from fractions import Fraction
+from math import prod
 
 import text_to_num
 
 from lalia.nlu.patterns import lower_in_place
 
-NUMBER = r"(?:\d{1,3}(?:,\d{3}){1,5}(?!\d)|\d{1,18})(?:\.\d{1,18})?"
+NUMBER = (
+    r"(?:(?:\d{1,9} )?(?<!/)(?:1/[2-8]|2/3|3/4)(?![\d/])|\.\d{1,18}"
+    r"|(?:\d{1,3}(?:,\d{3}){1,5}(?!\d)|\d{1,18})(?:\.\d{1,18}| and a half)?)"
+)
+_Rewrites = Iterator[tuple[int, int, str]]  # start, end and the new text, in order
+
+_SPACES = re.compile(r"[^\S\n]{2,}|[^\S\n ]")
 _WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*|\d+|[^\w\s]")
-_MULTIPLIED = re.compile(rf"(?<![\w.,])({NUMBER}) ?(k|hundred|thousand|million|billion|dozen)\b")
-_IDIOM = re.compile(r"\b(?:half a dozen|an? (?:couple(?: of)?|pair of|dozen))\b")
-_FACTORS = {"k": 1e3, "hundred": 1e2, "thousand": 1e3, "million": 1e6, "billion": 1e9, "dozen": 12}
+_IDIOM = re.compile(r"\ban? (?:couple(?: of)?|pair of)\b")
+_FACTORS = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9}
+_SUFFIXES = {"k": 10**3, "m": 10**6, "bn": 10**9}
+_FACTOR_WORDS = rf"(?: ?(?:{'|'.join(_FACTORS)})){{1,2}}"
+_COUNTED_FACTORS = re.compile(rf"(?:\d|half(?: a)?){_FACTOR_WORDS}\b")
+_MULTIPLIED = re.compile(
+    rf"(?<![\w.,])(?P<sign>(?<=[$€£]))?(?P<count>{NUMBER}|half a|a(?= dozen))"
+    rf"(?P<factors>{_FACTOR_WORDS}|(?<=\d) ?(?:k|bn|(?(sign)m|(?!))))\b"  # a bare 5m is no million
+)
+# 1.234,56 and 1,00,000 and 20 000, and 19,99 or 20.000 beside a currency.
+_GROUPED = re.compile(
+    r"(?<![\w.,])(?:\d{1,3}(?:\.\d{3}){1,5},\d\d?|\d\d?(?:,\d\d){1,5},\d{3}"
+    r"|(?<!\d )\d{1,3}(?: \d{3}){0,4} 000(?! \d)"
+    r"|(?:(?<=[$€£])|(?<=[$€£] )|(?=[\d.,]{3,12} ?(?:€|eur)))\d{1,9}(?:,\d\d?|(?:\.\d{3})?\.000))"
+    r"(?![.,]?\d)"
+)
 # "one" as a pronoun and "second" as a unit are not numbers.
 _NOT_A_NUMBER = re.compile(
     r"\b(?:(?:which|that|this|no|any|every|some|the|other|first|last|next|same|new|another) one\b"
@@ -19,9 +40,11 @@ _NOT_A_NUMBER = re.compile(
 )
 
 
-def to_number(digits: str) -> int | float:
-    value = float(digits.replace(",", ""))
-    return int(value) if value.is_integer() else value
+def to_number(written: str, factor: int = 1) -> int | float:
+    """Of what `NUMBER` matches."""
+    terms = written.replace(",", "").replace("and a half", "1/2").split()
+    value = factor * sum(map(Fraction, terms), Fraction())
+    return int(value) if value.denominator == 1 else float(value)
 
 
 class _Word:
@@ -42,30 +65,50 @@ class DigitText:
     """`text` is in lower case. `span` leads back to the original."""
 
     def __init__(self, original: str) -> None:
-        lowered = lower_in_place(original).replace("’", "'")
-        pieces: list[str] = []
-        self._starts: list[int] = []
-        self._ends: list[int] = []
-        position = 0
-        for start, end, digits in [*sorted(_rewrites(lowered)), (len(lowered), len(lowered), "")]:
-            if start >= position:
-                pieces += [lowered[position:start], digits]
-                self._starts += [*range(position, start), *[start] * len(digits)]
-                self._ends += [*range(position + 1, start + 1), *[end] * len(digits)]
-                position = end
-        self.text = "".join(pieces)
+        self.text = lower_in_place(original).replace("’", "'")
+        self._starts = list(range(len(original)))
+        self._ends = list(range(1, len(original) + 1))
+        for rewrites in (_spaces, _grouped, _idioms, _words, _multiplied):
+            self._apply(rewrites(self.text))
+
+    def _apply(self, rewrites: _Rewrites) -> None:
+        pieces, starts, ends, at = list[str](), list[int](), list[int](), 0
+        for start, end, new in rewrites:
+            pieces += [self.text[at:start], new]
+            starts += [*self._starts[at:start], *[self._starts[start]] * len(new)]
+            ends += [*self._ends[at:start], *[self._ends[end - 1]] * len(new)]
+            at = end
+        self.text = "".join(pieces) + self.text[at:]
+        self._starts, self._ends = starts + self._starts[at:], ends + self._ends[at:]
 
     def span(self, start: int, end: int) -> tuple[int, int]:
         return self._starts[start], self._ends[end - 1]
 
 
-def _rewrites(text: str) -> Iterator[tuple[int, int, str]]:
+def _spaces(text: str) -> _Rewrites:
+    return ((*match.span(), " ") for match in _SPACES.finditer(text))
+
+
+def _grouped(text: str) -> _Rewrites:
+    for match in _GROUPED.finditer(text):
+        yield *match.span(), re.sub(r"[., ](?!\d\d?$)", "", match[0]).replace(",", ".")
+
+
+def _idioms(text: str) -> _Rewrites:
+    return ((*match.span(), "2") for match in _IDIOM.finditer(text))
+
+
+def _multiplied(text: str) -> _Rewrites:
     for match in _MULTIPLIED.finditer(text):
-        value = round(to_number(match[1]) * _FACTORS[match[2]], 6)
-        yield *match.span(), str(to_number(str(value)))
-    for match in _IDIOM.finditer(text):
-        yield *match.span(), "6" if "half" in match[0] else "12" if "dozen" in match[0] else "2"
+        names = re.findall("|".join(sizes := _FACTORS | _SUFFIXES), match["factors"])
+        count = {"half a": "1/2", "a": "1"}.get(match["count"], match["count"])
+        yield *match.span(), str(to_number(count, prod(sizes[name] for name in names)))
+
+
+def _words(text: str) -> _Rewrites:
     barred = {match.end() for match in _NOT_A_NUMBER.finditer(text)}
+    for match in _COUNTED_FACTORS.finditer(text):  # they are left to `_multiplied`
+        barred.update(range(match.start() + 1, match.end() + 1))
     words = [_Word(match, match.end() in barred) for match in _WORD.finditer(text)]
     for found in text_to_num.find_numbers(words, "en", 0.0):
         start, end = words[found.start].match.start(), words[found.end - 1].match.end()

@@ -8,16 +8,17 @@ from lalia.nlu.extractors.values.numerals import NUMBER, to_number
 
 _ALONE = r"(?<![\w.])"
 _NUMBER = re.compile(
-    rf"{_ALONE}(?P<minus>(?<!\S)-|minus |negative )?(?P<digits>{NUMBER}|\.\d{{1,18}})"
-    r"(?P<half> and a half)?(?!\d|\.\d|(?:st|nd|rd|th)\b)"
+    rf"{_ALONE}(?P<minus>(?<!\S)-|minus |negative )?(?P<digits>{NUMBER})"
+    r"(?!\d|\.\d|(?:st|nd|rd|th)\b)"
 )
 _ORDINAL = re.compile(rf"{_ALONE}(\d{{1,9}})(?:st|nd|rd|th)\b")
 
 # Duckling's units: a sign where the currency is open, a code where it is not.
 _CURRENCIES = {
     "USD": r"us\$|usd|us dollars?",
-    "CAD": r"cad|canadian dollars?",
-    "AUD": r"aud|australian dollars?",
+    "CAD": r"ca?\$|cad|canadian dollars?",
+    "AUD": r"au?\$|aud|australian dollars?",
+    "BRL": r"r\$|brl",
     "$": r"\$|dollars?|bucks?",
     "EUR": r"€|eur|euros?",
     "GBP": r"gbp",
@@ -29,12 +30,14 @@ _CURRENCIES = {
     "cent": r"¢|cents?|pence|penny|pennies",
 }
 _CURRENCY = "|".join(_CURRENCIES.values())
-_PREFIX = r"us\$|[$€£₹¥]|(?<!\w)(?:usd|cad|aud|eur|gbp|inr|rs\.?|jpy|cny|chf)"
+_PREFIX = r"[$€£₹¥]|(?<!\w)(?:(?:us|ca?|au?|r)\$|usd|brl|cad|aud|eur|gbp|inr|rs\.?|jpy|cny|chf)"
 _MONEY = re.compile(
+    r"(?P<minus>(?<!\S)-(?=\S)|\bminus )?"
     rf"(?:(?P<before>{_PREFIX}) ?(?P<first>{NUMBER})(?!\d)(?: (?:dollars?|euros?|usd)\b)?"
     rf"|{_ALONE}(?P<second>{NUMBER}|an?(?= (?:dollar|buck|euro|pound)\b))"
     rf" ?(?P<after>{_CURRENCY})(?![\w]))"
-    r"(?:,?(?: and)? (?P<cents>\d{1,2}) (?:cents?|pence)\b)?"
+    r"(?:,?(?: and)? (?P<cents>\d{1,2}) (?:cents?|pence)\b"
+    r"|(?:(?<=dollars)|(?<=pounds)|(?<=euros)) (?P<bare_cents>\d\d)(?=[.!?]?$))?"
 )
 
 SECONDS = {
@@ -57,9 +60,10 @@ _SMALLER = {
 }
 _UNIT = "|".join([*SECONDS, *_UNITS, "fortnight"])
 _AMOUNT = re.compile(
-    rf"(?:(?P<count>{NUMBER})(?P<half> and a half)?(?: more)?[ -]?"
-    r"|(?P<share>half an?|(?:a )?quarter of an|an?(?: half| few)?) )"
-    rf"(?P<unit>{_UNIT})s?\b(?P<and_half> and a half)?"
+    rf"(?:(?P<count>{NUMBER})(?: more)?[ -]?"
+    r"|(?P<share>half an?|(?:a |3 )?quarters? of an|an?(?: half| few)?) )"
+    rf"(?P<unit>{_UNIT})(?:(?<=\dh)(?P<minutes> ?\d\d? ?m(?:ins?)?|\d\d)|s)?\b"  # 1h30
+    r"(?P<and_half> and a half)?"
 )
 _PLAIN_AMOUNT = re.sub(r"\?P<\w+>", "?:", _AMOUNT.pattern)
 DURATION = rf"{_PLAIN_AMOUNT}(?:,?(?: and)? {_PLAIN_AMOUNT}){{0,4}}"
@@ -68,7 +72,7 @@ _DURATION = re.compile(_ALONE + DURATION)
 
 def numbers(text: str) -> Iterator[Found]:
     for match in _NUMBER.finditer(text):
-        value = to_number(match["digits"]) + (0.5 if match["half"] else 0)
+        value = to_number(match["digits"])
         yield Found("number", *match.span(), _value(-value if match["minus"] else value))
 
 
@@ -81,8 +85,9 @@ def amounts(text: str) -> Iterator[Found]:
         digits, currency = match["first"] or match["second"], match["before"] or match["after"]
         unit = next(unit for unit, names in _CURRENCIES.items() if re.fullmatch(names, currency))
         value = 1 if digits.isalpha() else to_number(digits)
-        if match["cents"]:
-            value = round(value + int(match["cents"]) / 100, 2)
+        if cents := match["cents"] or match["bare_cents"]:
+            value = round(value + int(cents) / 100, 2)
+        value = -value if match["minus"] else value
         yield Found("amount-of-money", *match.span(), _value(value) | {"unit": unit})
 
 
@@ -109,10 +114,12 @@ def read_duration(text: str) -> tuple[int, str]:
 
 
 def _amount(match: re.Match[str]) -> tuple[float, str]:
-    shares = {"half": 0.5, "quarter": 0.25, "few": 3}
+    shares = {"half": 0.5, "3 quarter": 0.75, "quarter": 0.25, "few": 3}
     share = next((size for word, size in shares.items() if word in (match["share"] or "")), 1)
     count = to_number(match["count"]) if match["count"] else share
-    count += 0.5 * bool(match["half"] or match["and_half"])
+    count += 0.5 * bool(match["and_half"])
+    if match["minutes"]:
+        return 60 * count + int(match["minutes"].strip(" mins")), "minute"
     if match["unit"] == "fortnight":
         return 14 * count, "day"
     return count, _UNITS.get(match["unit"], match["unit"])

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from lalia.nlu.extractors.values.quantities import DURATION, SECONDS, read_duration
+from lalia.nlu.extractors.values.moments import Clock, When, floor, recurrence, shift
+from lalia.nlu.extractors.values.quantities import DURATION, read_duration
+from lalia.nlu.extractors.values.time_zones import zone_at
 
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH = (
@@ -17,50 +18,37 @@ _WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 _WEEKDAY = (
     r"(?P<weekday>(?:mon|tues|wednes|thurs|fri|satur|sun)day|mon|tues?|wed|thur?s?|fri|sat|sun)\b"
 )
-_YEAR = r"(?:,? (?P<year>(?:19|20)\d\d)\b)?"
+_YEAR = r"(?:(?:,? |-)(?P<year>(?:19|20)\d\d)\b)?"
 _PARTS = {"morning": (0, 12), "afternoon": (12, 19), "evening": (18, 24), "night": (18, 24)}
 _WHICH = r"(?P<which>this|next|last|(?:this )?coming)"
 _STEPS = {"this": 0, "next": 1, "last": -1, "coming": 1, "this coming": 1}
 # After a bare number, these show that it is a time and does not count something.
-_NOTHING_COUNTED = (
-    r"(?=\s*(?:$|[^\w\s%$€£])|\s(?:at|on|in|to|and|or|for|from|until|till|with|please|then|but|is"
+NOTHING_COUNTED = (
+    r"(?=\s{0,3}(?:$|[^\w\s%$€£])|\s(?:at|on|in|to|and|or|for|from|until|till|with|please|then|but|is"
     r"|would|works|if|so|this|next|around|by|today|tomorrow|tonight|sharp|i|we|\w+day)\b)"
 )
+LINK = r"(?: ?[-–] ?| (?:to|until|till|through|and) )"  # between the ends of a range
+_LOOK_BACK = 40  # characters
+_YEARS_AHEAD = 20  # a year of two digits that would be later is of the century before
+
+_NOTHING_COUNTED = re.compile(NOTHING_COUNTED)
+_BEFORE_A_WEEKDAY = re.compile(r"(?:^|\b(?:by|until|from|till) |(?:day|mon|fri|sat)(?: to |-))$")
+_AFTER_A_WEEKDAY = re.compile(
+    r"\.?,? (?:\d{1,2}(?:st|nd|rd|th|:| ?[ap]m)|morning|afternoon|evening|night)"
+    rf"|(?: to |-){_WEEKDAY}"
+)
+_BEFORE_A_MONTH = re.compile(
+    rf"(?:^\W*|\b(?:from|between|since|until|till|by|before|after|of) |\b{_MONTH}{LINK})$"
+)
+_ALONE_OR_LINKED = re.compile(rf"[ .!?]{{0,9}}$|{LINK}{_MONTH}")
+_WORD = re.compile(r"\s{0,3}\w")
+_LATE_DAY_BEFORE = re.compile(r"\b(?:29|3\d)(?:st|nd|rd|th)?(?: of)? $")
+_LATE_DAY_AFTER = re.compile(r" (?:29|3\d)(?!\d)")
 
 
-@dataclass
-class When:
-    """A stretch of time. Adjacent phrases fill in one another's blanks."""
-
-    start: int
-    end: int
-    day: datetime | None = None  # or the start of a longer period, or an exact moment
-    grain: str = "day"
-    until: datetime | None = None  # set if `day` opens an interval
-    weekday: int | None = None
-    repeats: str | None = None  # the step to the next day that fits as well
-    clock: tuple[int, int] | None = None
-    clock_grain: str = "hour"
-    is_half_day_known: bool = True
-    part: tuple[int, int] | None = None  # hours
-
-
-def shift(moment: datetime, count: int, unit: str) -> datetime:
-    if unit not in ("month", "year"):
-        return moment + timedelta(seconds=count * SECONDS[unit])
-    year, month = divmod(
-        moment.year * 12 + moment.month - 1 + count * (12 if unit == "year" else 1), 12
-    )
-    following = datetime(year + (month == 11), (month + 1) % 12 + 1, 1)
-    return moment.replace(year, month + 1, min(moment.day, (following - timedelta(1)).day))
-
-
-def floor(moment: datetime, grain: str) -> datetime:
-    if grain == "week":
-        return floor(moment, "day") - timedelta(moment.weekday())
-    fields = ("year", "month", "day", "hour", "minute", "second", "microsecond")
-    finer = fields[fields.index(grain) + 1 :]
-    return moment.replace(**{name: int(name in ("month", "day")) for name in finer})  # type: ignore[arg-type]
+def ending_at(pattern: re.Pattern[str], text: str, end: int) -> re.Match[str] | None:
+    """Looks just a little way back: searching all the text for each phrase would be quadratic."""
+    return pattern.search(text, max(0, end - _LOOK_BACK), end)
 
 
 class PhraseReader:
@@ -94,17 +82,13 @@ class PhraseReader:
         when.day, when.grain = floor(self._now, "second"), "second"
 
     def _weekday(self, match: re.Match[str], when: When) -> None:
-        before, after = _around(match)
+        text, (start, end) = match.string, match.span()
         if match["weekday"] in ("sat", "sun", "wed", "mon") and not match["which"]:
-            is_led = match[0].startswith("on ") or re.search(
-                r"(?:^|\b(?:by|until|from|till) )$", before
-            )
-            is_followed = re.match(
-                r"\.?,? (?:\d+(?:st|nd|rd|th|:| ?[ap]m)|morning|afternoon|evening|night)", after
-            )
-            if not is_followed and not (is_led and re.match(_NOTHING_COUNTED, after)):
+            is_led = match[0].startswith("on ") or ending_at(_BEFORE_A_WEEKDAY, text, start)
+            is_followed = _AFTER_A_WEEKDAY.match(text, end)
+            if not is_followed and not (is_led and _NOTHING_COUNTED.match(text, end)):
                 raise ValueError("more likely another word, as in 'I sat'")
-        when.weekday = weekday = _WEEKDAYS.index(match["weekday"][:3])
+        weekday = _WEEKDAYS.index(match["weekday"][:3])
         ahead = (weekday - self._today.weekday() - 1) % 7 + 1
         if match["which"] == "next":  # that day of next week
             ahead = 7 + weekday - self._today.weekday()
@@ -112,66 +96,76 @@ class PhraseReader:
             ahead = -((self._today.weekday() - weekday - 1) % 7 + 1)
         when.day, when.repeats = self._today + timedelta(ahead), None if match["which"] else "week"
 
+    def _nth_of_month(self, match: re.Match[str], when: When) -> None:
+        """As in "the first Monday of April" and "the last day of the month"."""
+        if match["month"]:
+            month = self._named_month(match["month"], match["year"], None)
+        else:
+            month = shift(floor(self._now, "month"), _STEPS.get(match["which"], 0), "month")
+        days = [month + timedelta(n) for n in range((shift(month, 1, "month") - month).days)]
+        if match["weekday"]:
+            days = [day for day in days if _WEEKDAYS[day.weekday()] == match["weekday"][:3]]
+        if (nth := int(match["nth"] or len(days))) > len(days):
+            raise ValueError("no such day")
+        when.day = days[nth - 1]
+
     def _date(self, match: re.Match[str], when: When) -> None:
         parts = match.groupdict()
         is_bare = not (parts.get("suffix") or parts.get("year") or match[0].startswith("on "))
         is_a_word_too = parts.get("month") in ("may", "march", "mar")
-        if (
-            is_bare
-            and is_a_word_too
-            and not re.match(_NOTHING_COUNTED, match.string[match.end() :])
-        ):
+        if is_bare and is_a_word_too and not _NOTHING_COUNTED.match(match.string, match.end()):
             raise ValueError("more likely a verb, as in 'may 5 people come'")
-        if not parts.get("month"):
-            firsts = (shift(floor(self._now, "month"), n, "month") for n in range(3))
-            months = [(first.year, first.month) for first in firsts]
-        else:
-            years = (
-                [int(parts["year"])] if parts["year"] else range(self._now.year, self._now.year + 9)
-            )
-            months = [(year, _month_number(parts["month"])) for year in years]
-        self._set_day(when, months, int(parts["day"]))
+        month = _month_number(parts["month"]) if parts.get("month") else None
+        year = int(parts["year"]) if parts.get("year") else None
+        self._set_day(when, year, month, int(parts["day"]))
+        if when.day and when.repeats and (which := parts.get("which")):
+            way = -1 if which == "last" else 1
+            when.day = recurrence(when.day, when.repeats, self._today + timedelta(way), way)
+            when.repeats = None
 
     def _numeric_date(self, match: re.Match[str], when: When) -> None:
         first, second, third = (int(n) if n else None for n in match.group("a", "b", "c"))
         assert first is not None and second is not None
+        year: int | None
         if first > 31 and third:
-            years, month, day = [first], second, third
+            year, month, day = first, second, third
         else:
             is_month_first = (self._is_month_first and first <= 12) or second > 12
             month, day = (first, second) if is_month_first else (second, first)
-            this_year = self._now.year
-            years = [this_year, this_year + 1] if third is None else [third + 2000 * (third < 100)]
-        self._set_day(when, [(year, month) for year in years], day)
+            latest = self._now.year + _YEARS_AHEAD
+            year = third if third is None or third >= 100 else latest - (latest - third) % 100
+        self._set_day(when, year, month, day)
 
-    def _set_day(self, when: When, months: list[tuple[int, int]], day: int) -> None:
-        """In the first of these months where the day exists and is not past."""
-        for year, month in months:
-            with suppress(ValueError):
-                when.day = datetime(year, month, day)
-                if when.day >= self._today:
-                    return
-        if when.day is None:
-            raise ValueError("no such day")
+    def _set_day(self, when: When, year: int | None, month: int | None, day: int) -> None:
+        """What is not given is the soonest that has this day."""
+        when.day = datetime(2000 if year is None else year, 1 if month is None else month, day)
+        if year is None:
+            when.repeats = "year" if month else "month"
+            when.day = recurrence(when.day, when.repeats, self._today, 1)
 
     def _month(self, match: re.Match[str], when: When) -> None:
-        is_clear = len(match["month"]) > 3 and match["month"] not in ("march", "august")
-        if not (
-            is_clear or match["lead"] or match["year"] or match.string.strip(" .!?") == match[0]
-        ):
+        text, (start, end) = match.string, match.span()
+        name, lead, year = match.group("month", "lead", "year")
+        is_clear = len(name) > 3 and name not in ("march", "august")
+        before = ending_at(_BEFORE_A_MONTH, text, start)
+        is_led = before and (_NOTHING_COUNTED if before[0].strip() else _ALONE_OR_LINKED).match(
+            text, end
+        )
+        if not (is_clear or lead or year or is_led):
             raise ValueError("more likely another word, as in 'may I'")
-        is_followed = not match["year"] and re.match(r"\s*\w", match.string[match.end() :])
-        if match["month"] == "may" and is_followed and match["lead"] not in ("in", "during"):
+        if name == "may" and lead in _STEPS and not year and _WORD.match(text, end):
             raise ValueError("more likely a verb, as in 'this may help'")
-        before, after = _around(match)
-        if re.search(r"\b(?:29|3\d)(?:st|nd|rd|th)?(?: of)? $", before) or re.match(
-            r" (?:29|3\d)(?!\d)", after
-        ):
+        if ending_at(_LATE_DAY_BEFORE, text, start) or _LATE_DAY_AFTER.match(text, end):
             raise ValueError("part of a date, which may not exist")
-        month, now = _month_number(match["month"]), self._now
+        when.day, when.grain = self._named_month(name, year, lead), "month"
+        when.repeats = None if year or lead in _STEPS else "year"
+
+    def _named_month(self, name: str, year: str | None, which: str | None) -> datetime:
+        month, now = _month_number(name), self._now
         years_on = {"last": -(month >= now.month), "next": month <= now.month}
-        year = now.year + years_on.get(match["lead"], month < now.month)
-        when.day, when.grain = datetime(int(match["year"] or year), month, 1), "month"
+        return datetime(
+            int(year or now.year + years_on.get(which or "", month < now.month)), month, 1
+        )
 
     def _year(self, match: re.Match[str], when: When) -> None:
         when.day, when.grain = datetime(int(match["year"]), 1, 1), "year"
@@ -187,6 +181,8 @@ class PhraseReader:
 
     def _recent(self, match: re.Match[str], when: When) -> None:
         count, unit = read_duration(match["duration"])
+        if not count:
+            raise ValueError("no time at all")
         present, when.grain = floor(self._now, unit), unit
         when.day = shift(present, 1 if match["which"] == "next" else -count, unit)
         when.until = shift(when.day, count, unit)
@@ -203,27 +199,30 @@ class PhraseReader:
         half_day = (parts.get("half") or "")[:1]
         if hour > (12 if half_day else 24) or minute > 59:
             raise ValueError("no such time")
-        when.is_half_day_known = (
-            bool(half_day) or not 1 <= hour <= 12 or parts["hour"].startswith("0")
-        )
+        is_known = bool(half_day) or not 1 <= hour <= 12 or parts["hour"].startswith("0")
         if half_day:
             hour = hour % 12 + 12 * (half_day == "p")
         if amount := parts.get("amount"):
             minutes = int(amount) if amount.isdigit() else 30 if amount == "half" else 15
             hour, minute = divmod(hour * 60 + (-minutes if parts["way"] == "to" else minutes), 60)
-        when.clock = (hour % 24, minute)
-        when.clock_grain = "minute" if amount or parts.get("minute") else "hour"
+            hour %= 24
+        second = parts.get("second")
+        grain = "second" if second else "minute" if amount or parts.get("minute") else "hour"
+        _set_clock(when, Clock(hour, 60 * minute + int(second or 0), grain, is_known), match.string)
 
     def _noon(self, match: re.Match[str], when: When) -> None:
-        when.clock = (0 if "midnight" in match[0] else 12, 0)
+        _set_clock(when, Clock(24 if "midnight" in match[0] else 12), match.string)
 
     def _part(self, match: re.Match[str], when: When) -> None:
         when.part = _PARTS[match["part"]]
 
 
-def _around(match: re.Match[str]) -> tuple[str, str]:
-    """Of the text before, just the end: searching all of it for each phrase is quadratic."""
-    return match.string[max(0, match.start() - 20) : match.start()], match.string[match.end() :]
+def _set_clock(when: When, clock: Clock, text: str) -> None:
+    """With the time zone that follows it, if one does."""
+    is_iso = text[when.start - 1 : when.start] == "t"
+    if named := zone_at(text, when.end, is_iso):
+        clock, when.end = clock._replace(zone=named[0]), named[1]
+    when.clock = clock._replace(is_half_day_known=True) if is_iso else clock
 
 
 def _month_number(name: str) -> int:
@@ -232,6 +231,7 @@ def _month_number(name: str) -> int:
 
 _AT = r"(?:(?:at|around|about|@) )?"
 _HALF = r"(?: ?(?P<half>[ap]\.m\.?|[ap]m\b))"
+_SECOND = r"(?::(?P<second>[0-5]\d)(?:\.\d{1,9})?)?"
 _PART = "|".join(_PARTS)
 _DAY = r"(?P<day>\d\d?)(?P<suffix>st|nd|rd|th)?"
 _Fill = Callable[[PhraseReader, re.Match[str], When], None]
@@ -243,19 +243,35 @@ _GRAMMAR: list[tuple[str, _Fill]] = [
     ),
     (r"(?:right |just )?now\b", PhraseReader._right_now),
     (rf"(?:on )?(?:{_WHICH} )?{_WEEKDAY}", PhraseReader._weekday),
-    (rf"(?:on )?{_MONTH}\.? (?:the )?{_DAY}\b(?!:| ?[ap]m\b){_YEAR}", PhraseReader._date),
-    (rf"(?:on )?(?:the )?{_DAY}(?: of)? {_MONTH}{_YEAR}", PhraseReader._date),
-    (rf"(?:on )?the (?P<day>\d\d?)(?P<suffix>st|nd|rd|th){_NOTHING_COUNTED}", PhraseReader._date),
     (
-        r"(?:on )?(?P<a>\d{4}|\d\d?)([/.-])(?P<b>\d\d?)\2(?P<c>\d{4}|\d\d)\b(?![.-]\d)",
+        rf"(?:on )?(?:the )?(?:(?P<nth>[1-5])(?:st|nd|rd|th)|last) (?:day|{_WEEKDAY}) (?:of|in) "
+        rf"(?:(?:the|{_WHICH}) month\b|{_MONTH}{_YEAR})",
+        PhraseReader._nth_of_month,
+    ),
+    (
+        rf"(?:on )?(?:{_WHICH} )?{_MONTH}\.? (?:the )?{_DAY}\b(?!:| ?[ap]m\b){_YEAR}",
+        PhraseReader._date,
+    ),
+    (rf"(?:on )?(?:the )?{_DAY}(?: of | |-)?{_MONTH}{_YEAR}", PhraseReader._date),
+    (
+        r"(?:on )?the (?P<day>\d\d?)(?P<suffix>st|nd|rd|th)"
+        rf"(?:{NOTHING_COUNTED}|(?= of (?:this|next|last) month))",
+        PhraseReader._date,
+    ),
+    (
+        r"(?:on )?(?P<a>\d{4}|\d\d?)([/.-])(?P<b>\d\d?)\2(?P<c>\d{4}|\d\d)(?:\b|(?=t\d))(?![.-]\d)",
         PhraseReader._numeric_date,
     ),
     (
-        rf"(?:on )?(?P<a>\d\d?)/(?P<b>\d\d?)(?P<c>)(?![\d/]){_NOTHING_COUNTED}",
+        rf"(?:on )?(?P<a>\d\d?)/(?P<b>\d\d?)(?P<c>)(?![\d/]){NOTHING_COUNTED}",
         PhraseReader._numeric_date,
     ),
     (rf"(?:(?P<lead>in|during|this|next|last) )?{_MONTH}{_YEAR}", PhraseReader._month),
-    (rf"in (?P<year>(?:19|20)\d\d){_NOTHING_COUNTED}", PhraseReader._year),
+    (
+        r"(?:in |(?<=since |until |after )|(?<=before ))"
+        rf"(?P<year>(?:19|20)\d\d){NOTHING_COUNTED}",
+        PhraseReader._year,
+    ),
     (
         rf"(?:{_WHICH}|(?:on|at|over) the(?= weekend)) (?P<unit>weekend|week|month|year)\b",
         PhraseReader._period,
@@ -264,10 +280,15 @@ _GRAMMAR: list[tuple[str, _Fill]] = [
     (rf"in (?P<duration>{DURATION})", PhraseReader._offset),
     (rf"(?P<duration>{DURATION}) (?:ago|from now|from today)\b", PhraseReader._offset),
     (rf"{_AT}(?P<hour>\d\d?)(?:[:. ](?P<minute>\d\d))?{_HALF}", PhraseReader._clock),
-    (rf"{_AT}(?P<hour>\d\d?):(?P<minute>\d\d)\b(?!:)", PhraseReader._clock),
+    (rf"{_AT}(?P<hour>\d\d?):(?P<minute>\d\d){_SECOND}(?![\d:]){_HALF}?", PhraseReader._clock),
+    (r"at (?P<hour>\d\d?)h(?P<minute>\d\d)?\b", PhraseReader._clock),
+    (
+        rf"at (?P<amount>10|20|25) (?P<way>to) (?P<hour>\d\d?)(?![.:]\d){NOTHING_COUNTED}",
+        PhraseReader._clock,
+    ),
     (rf"{_AT}(?P<hour>\d\d?) o'? ?clock\b{_HALF}?", PhraseReader._clock),
     (
-        rf"at (?P<hour>\d\d?)(?:[. ](?P<minute>[0-5]\d))?(?![.,:]\d){_NOTHING_COUNTED}",
+        rf"at (?P<hour>\d\d?)(?:[. ](?P<minute>[0-5]\d))?(?![.,:]\d){NOTHING_COUNTED}",
         PhraseReader._clock,
     ),
     (rf"(?P<hour>\d\d?)(?= (?:in the (?:{_PART})|at night|tonight)\b)", PhraseReader._clock),
@@ -280,4 +301,5 @@ _GRAMMAR: list[tuple[str, _Fill]] = [
     (rf"{_AT}(?:12 )?(?:noon|midday|midnight)\b", PhraseReader._noon),
     (rf"(?:in the |at )?(?P<part>{_PART})\b", PhraseReader._part),
 ]
-_PHRASES = [(re.compile(rf"(?<![\w/:.@$€£]){pattern}"), fill) for pattern, fill in _GRAMMAR]
+_EDGE = r"(?:(?<![\w/:.@$€£])|(?<=-\d\dt))"
+_PHRASES = [(re.compile(_EDGE + pattern), fill) for pattern, fill in _GRAMMAR]

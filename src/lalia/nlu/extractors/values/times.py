@@ -1,79 +1,46 @@
-"""Joins time phrases, such as "next Friday" and "at 7pm", and settles which time they mean."""
+"""Joins time phrases, such as "next Friday" and "at 7pm", into Duckling's times and intervals."""
 
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta, tzinfo
-from math import ceil
 
 from lalia.events import Json
 from lalia.nlu.extractors.duckling import Found
-from lalia.nlu.extractors.values.time_phrases import PhraseReader, When, floor, shift
+from lalia.nlu.extractors.values.moments import Stretch, When, floor, recurrence, resolve, shift
+from lalia.nlu.extractors.values.quantities import DURATION, SECONDS, read_duration
+from lalia.nlu.extractors.values.time_phrases import PhraseReader, ending_at
+from lalia.nlu.extractors.values.time_ranges import range_ends, resolve_range
 
-_JOINER = re.compile(r",? (?:of |on |at |for )?")
-_RANGE_WORD = re.compile(r" ?[-–] ?| (?:to|until|till|through|and) ")
-_LEAD = re.compile(r"\b(?P<word>from|between|before|after|since|until|till|by) $")
-# The first end of "from 3 to 5pm" or "3-5 May" is a bare number.
-_BARE_START = re.compile(
-    r"(?<![\w:./-])(?:(?P<word>from|between) )?(?:the )?(?P<number>\d\d?)(?:st|nd|rd|th)?"
-    r"(?P<link> ?[-–] ?| (?:to|until|till|and) )$"
-)
-_LOOK_BACK = 30  # characters
+_JOINER = re.compile(r",? (?:of |on |at |for |by )?|t")  # the last as in 2026-04-05T14:30
+_LEAD = re.compile(r"\b(?P<word>from|before|after|since|until|till) $")
+_DISTANCE = re.compile(rf"(?P<is_length>for )?(?<![\w.]){DURATION} $")
 
 
-def times(text: str, now: datetime, zone: tzinfo | None, is_month_first: bool) -> Iterator[Found]:
-    """`now` is the wall-clock time in `zone`, which is the machine's own if None."""
-    phrases = _joined(PhraseReader(now, is_month_first).read(text), text)
-    stamp = _Stamper(zone)
-    while phrases:
+@dataclass
+class _Mention:
+    """One time, one with a word such as "after" before it, or a range."""
+
+    start: int
+    first: When
+    last: When | None = None
+    word: str | None = None
+    distance: tuple[int, str] | None = None  # as in "2 days before Friday"
+
+    @property
+    def end(self) -> int:
+        return (self.last or self.first).end
+
+
+def times(text: str, now: datetime, is_month_first: bool) -> Iterator[Found]:
+    """`now` is in the machine's own zone if it names none."""
+    phrases = PhraseReader(now.replace(tzinfo=None), is_month_first).read(text)
+    for mention in _with_their_days(_mentions(_joined(phrases, text), text), text):
         # The calendar ends in 9999, and on Windows local time begins in 1970.
         with suppress(OverflowError, ValueError, OSError):
-            yield from _next_time(phrases, text, now, stamp)
-
-
-def _next_time(phrases: list[When], text: str, now: datetime, stamp: "_Stamper") -> Iterator[Found]:
-    """Takes one phrase off the list, or the two ends of a range."""
-    first = phrases.pop(0)
-    lead = _LEAD.search(text, max(0, first.start - _LOOK_BACK), first.start)
-    word = lead["word"] if lead else None
-    link = _RANGE_WORD.fullmatch(text, first.end, phrases[0].start) if phrases else None
-    if link and ("and" not in link[0] or word == "between"):
-        first.start = lead.start() if lead and word in ("from", "between") else first.start
-        yield _range(first, phrases.pop(0), now, stamp)
-    elif opening := _bare_start(first, text):
-        yield _range(opening, first, now, stamp)
-    elif lead and word in ("before", "until", "till", "after", "since"):
-        begins, ends, grain = _resolve(first, now)
-        if word == "since" and begins > now and first.repeats:
-            begins = shift(begins, -1, first.repeats)
-        side = "from" if word in ("after", "since") else "to"
-        limit = ends if ends and word == "after" else begins
-        yield _found(lead.start(), first.end, {side: stamp(limit, grain), "type": "interval"})
-    elif first.day or first.clock or text.startswith(("in ", "at "), first.start):
-        begins, ends, grain = _resolve(first, now)  # not the "morning" of "good morning"
-        value = (
-            stamp.interval(begins, ends, grain)
-            if ends
-            else stamp(begins, grain) | {"type": "value"}
-        )
-        yield _found(first.start, first.end, value)
-
-
-def _found(start: int, end: int, value: Json) -> Found:
-    return Found("time", start, end, {"values": [value], **value})
-
-
-class _Stamper:
-    def __init__(self, zone: tzinfo | None) -> None:
-        self._zone = zone
-
-    def __call__(self, moment: datetime, grain: str) -> Json:
-        aware = moment.replace(tzinfo=self._zone) if self._zone else moment.astimezone()
-        return {"value": aware.isoformat(timespec="milliseconds"), "grain": grain}
-
-    def interval(self, begins: datetime, ends: datetime, grain: str) -> Json:
-        return {"from": self(begins, grain), "to": self(ends, grain), "type": "interval"}
+            value = _value(mention, now)
+            yield Found("time", mention.start, mention.end, {"values": [value], **value})
 
 
 def _joined(phrases: list[When], text: str) -> list[When]:
@@ -90,91 +57,110 @@ def _joined(phrases: list[When], text: str) -> list[When]:
 def _merge(one: When, other: When) -> When | None:
     if (one.clock and other.clock) or (one.part and other.part) or one.until or other.until:
         return None
-    timed, dated = one if one.clock else other, one if one.day else other
-    if one.day and other.day:  # "Friday next week", "Friday 5 May"
-        named, dated = (one, other) if one.repeats == "week" else (other, one)
-        if named.repeats != "week" or dated.weekday is not None or not dated.day:
+    clock, part = one.clock or other.clock, one.part or other.part
+    dated = one if one.day else other
+    if one.day and other.day:
+        if not (narrowed := _narrowed(one, other) or _narrowed(other, one)):
             return None
-        if dated.grain == "week":
-            dated = replace(dated, day=dated.day + timedelta(named.weekday or 0), grain="day")
-    if dated.day and dated.grain not in ("day", "hour"):
-        return None
-    return replace(
-        dated,
-        start=one.start,
-        end=other.end,
-        day=dated.day and floor(dated.day, "day"),
-        grain="day",
-        clock=timed.clock,
-        clock_grain=timed.clock_grain,
-        is_half_day_known=timed.is_half_day_known,
-        part=one.part or other.part,
-    )
+        dated = narrowed
+    if dated.day and (clock or part):
+        if dated.grain not in ("day", "hour"):
+            return None
+        dated = replace(dated, day=floor(dated.day, "day"), grain="day")
+    return replace(dated, start=one.start, end=other.end, clock=clock, part=part)
 
 
-def _resolve(when: When, now: datetime) -> tuple[datetime, datetime | None, str]:
-    """Its start, its end if it is an interval, and its grain. What is left open is the soonest."""
-    today = floor(now, "day")
-    if when.clock:
-        hour, minute = when.clock
-        hours = [hour] if when.is_half_day_known else [hour % 12, hour % 12 + 12]
-        if when.part and not when.is_half_day_known:
-            is_small_hours = when.part[1] == 24 and hour % 12 < 5
-            hours = [hour % 12 + (24 if is_small_hours else 12 * (when.part[0] >= 12))]
-        elif when.day and hours == [0]:  # "Friday at midnight" ends that day
-            hours = [24 if when.clock_grain == "hour" else 0]
-        elif when.day and len(hours) > 1 and not 7 <= hour <= 11:  # "tomorrow at 3" is in the day
-            hours = hours[1:]
-        days = [when.day] if when.day else [today, today + timedelta(1)]
-        choices = [day + timedelta(hours=h, minutes=minute) for day in days for h in hours]
-        return (
-            next((c for c in choices if c >= floor(now, when.clock_grain)), choices[0]),
-            None,
-            when.clock_grain,
-        )
-    if when.part:
-        day = when.day or today + timedelta(now.hour >= when.part[1])
-        return day + timedelta(hours=when.part[0]), day + timedelta(hours=when.part[1]), "hour"
-    assert when.day
-    return when.day, when.until, when.grain
-
-
-def _bare_start(last: When, text: str) -> When | None:
-    match = _BARE_START.search(text, max(0, last.start - _LOOK_BACK), last.start)
-    if not match or not text[last.start].isdigit():
-        return None
-    is_announced = match["word"] == "between" if "and" in match["link"] else match["word"]
-    number, span = int(match["number"]), (match.start(), match.end())
-    if not is_announced and match["link"].strip() not in "-–":
-        return None
-    if last.clock and number <= 24:
-        return When(*span, clock=(number % 24, 0), is_half_day_known=number > 12)
-    if last.day and last.grain == "day" and 1 <= number < last.day.day:
-        return When(*span, day=last.day.replace(day=number))
+def _narrowed(vague: When, other: When) -> When | None:
+    """As in "Friday next week", "May 5 last year" and "Friday the 13th"."""
+    assert vague.day and other.day
+    with suppress(OverflowError, ValueError):
+        if vague.repeats == other.grain:
+            day = recurrence(vague.day, other.grain, other.day, 1)
+            is_within = day < shift(other.day, 1, other.grain)
+            return replace(vague, day=day, repeats=other.repeats) if is_within else None
+        if vague.repeats == "week" and other.grain == "day" and other.repeats != "week":
+            day = other.day
+            while other.repeats == "month" and day.weekday() != vague.day.weekday():
+                day = recurrence(day, "month", day + timedelta(1), 1)
+            return replace(other, day=day)
     return None
 
 
-def _range(first: When, last: When, now: datetime, stamp: _Stamper) -> Found:
-    """Like Duckling's, the interval ends where its last hour or day does."""
-    if first.clock and last.clock and not first.is_half_day_known and last.is_half_day_known:
-        hour = first.clock[0] % 12
-        hour += 12 * (hour + 12 <= last.clock[0])
-        first = replace(first, clock=(hour, first.clock[1]), is_half_day_known=True)
-    if not first.day:
-        first = replace(first, day=last.day)
-    begins, _, first_grain = _resolve(first, now)
-    closes, ends, grain = _resolve(last, begins)
-    if closes < begins and last.repeats:
-        closes = shift(closes, ceil((begins - closes) / timedelta(weeks=1)), "week")
-    if (
-        closes < begins
-        and last.grain == "day"
-        and closes.year < now.year + 2
-        and begins.year > now.year
-    ):
-        begins = shift(begins, -1, "year")  # it has begun already
-    if "minute" in (first_grain, grain):
-        grain = "minute"
-    return _found(
-        first.start, last.end, stamp.interval(begins, ends or shift(closes, 1, grain), grain)
-    )
+def _mentions(phrases: list[When], text: str) -> Iterator[_Mention]:
+    reached = 0
+    for when, following in zip(phrases, [*phrases[1:], None], strict=False):
+        if when.start < reached:  # it closed a range
+            continue
+        ends = None
+        with suppress(OverflowError, ValueError):  # past the calendar's end
+            ends = range_ends(when, following, text)
+        if ends:
+            reached = ends[1].end
+            yield _Mention(ends[0].start, *ends)
+        elif led := _led(when, text):
+            yield led
+        elif when.day or when.clock or text.startswith(("in ", "at "), when.start):
+            yield _Mention(when.start, when)  # but not the "morning" of "good morning"
+
+
+def _led(when: When, text: str) -> _Mention | None:
+    if not (lead := ending_at(_LEAD, text, when.start)):
+        return None
+    word, distance = lead["word"], ending_at(_DISTANCE, text, lead.start())
+    if distance and not distance["is_length"] and word in ("from", "after", "before"):
+        count, unit = read_duration(distance[0])
+        if when.clock or SECONDS[unit] >= SECONDS["day"]:
+            count *= -1 if word == "before" else 1
+            return _Mention(distance.start(), when, distance=(count, unit))
+    return None if word == "from" else _Mention(lead.start(), when, word=word)
+
+
+def _with_their_days(mentions: Iterator[_Mention], text: str) -> list[_Mention]:
+    """In "Friday from 2pm to 4pm" and "tomorrow after 5pm", the hours are that day's."""
+    kept: list[_Mention] = []
+    for mention in mentions:
+        day = kept[-1] if kept and mention.first.clock and not mention.first.day else None
+        is_plain = day and not (day.last or day.word or day.distance)
+        is_adjacent = day and is_plain and _JOINER.fullmatch(text, day.end, mention.start)
+        if day and is_adjacent and (first := _merge(day.first, mention.first)):
+            kept[-1] = replace(mention, start=day.start, first=first)
+        else:
+            kept.append(mention)
+    return kept
+
+
+def _value(mention: _Mention, now: datetime) -> Json:
+    first, last, word = mention.first, mention.last, mention.word
+    named = (end.clock.zone for end in (first, last) if end and end.clock and end.clock.zone)
+    if zone := next(named, None):
+        now = now.astimezone(zone)
+    begins, ends, grain = _stretch(mention, now.replace(tzinfo=None))
+    if word:
+        side = "from" if word in ("after", "since") else "to"
+        limit = ends if ends and word == "after" else begins
+        return {side: _stamp(limit, grain, now.tzinfo), "type": "interval"}
+    stamp = _stamp(begins, grain, now.tzinfo)
+    if ends:
+        return {"from": stamp, "to": _stamp(ends, grain, now.tzinfo), "type": "interval"}
+    return stamp | {"type": "value"}
+
+
+def _stretch(mention: _Mention, now: datetime) -> Stretch:
+    when = mention.first
+    if mention.last:
+        return resolve_range(when, mention.last, now)
+    begins, ends, grain = resolve(when, now)
+    if mention.distance:
+        count, unit = mention.distance
+        finest = min(grain, unit, key=SECONDS.__getitem__)
+        return Stretch(shift(begins, count, unit), ends and shift(ends, count, unit), finest)
+    if mention.word == "since" and (repeats := when.repeats if when.day else "day"):
+        is_either_half = not when.day and when.clock and not when.clock.is_half_day_known
+        halves = (0, 12) if is_either_half and not when.part else (0,)
+        begins = max(recurrence(shift(begins, n, "hour"), repeats, now, -1) for n in halves)
+    return Stretch(begins, ends, grain)
+
+
+def _stamp(moment: datetime, grain: str, zone: tzinfo | None) -> Json:
+    aware = moment.replace(tzinfo=zone) if zone else moment.astimezone()
+    return {"value": aware.isoformat(timespec="milliseconds"), "grain": grain}
