@@ -1,43 +1,57 @@
 """A project's regexes cannot hold up a message or training."""
 
-import time
-
 import pytest
 import regex
 from support.projects import load, places
 
 from lalia.domain import Domain
 from lalia.errors import Location
-from lalia.nlu import Message, Part
-from lalia.nlu.patterns import MESSAGE_SECONDS, Matcher, Patterns
+from lalia.nlu import Message, Part, patterns
+from lalia.nlu.patterns import Matcher, Patterns
 from lalia.nlu.tokenizers.base import TokenizerOptions
 from lalia.nlu.tokenizers.whitespace import WhitespaceTokenizer
 from lalia.project.nlu.data import Example
-from lalia.project.nlu.regexes import spans_in_time
+from lalia.project.nlu.regexes import REGEX_SECONDS, spans_in_time
 
-SLOW, WORD = r"(a|aa)+$", "a" * 80 + "b"
-
-
-def matcher(*patterns):
-    return Matcher(Patterns([("name", pattern) for pattern in patterns], {}), True, True)
+# Given some seconds, SLOW would match WORD's last letter.
+SLOW, WORD = r"(a|aa)+$|b", "a" * 32 + "b"
 
 
-def test_all_regexes_and_tokens_share_one_limit():
+def matcher(*regexes):
+    return Matcher(Patterns([("name", pattern) for pattern in regexes], {}), True, True)
+
+
+@pytest.fixture
+def limits(monkeypatch):
+    """The seconds that each run of a regex was allowed."""
+    allowed = []
+
+    def noted(pattern, text, seconds):
+        allowed.append(seconds)
+        return spans_in_time(pattern, text, seconds)
+
+    monkeypatch.setattr(patterns, "spans_in_time", noted)
+    return allowed
+
+
+def test_all_regexes_and_tokens_share_one_limit(limits):
     tokenizer = WhitespaceTokenizer(TokenizerOptions(token_pattern=SLOW), Part(), Domain())
-    many, message = matcher(*[SLOW] * 100), Message(f"{WORD} " * 100)
-    began = time.thread_time()  # which a busy machine does not stretch
-    tokenizer.process(message)
-    assert not list(many.find(message))
-    assert time.thread_time() - began < 3 * MESSAGE_SECONDS
-    assert [token.text for token in message.tokens] == [WORD] * 100
+    tokenizer.process(message := Message(f"{WORD} " * 60))
+    assert [token.text for token in message.tokens] == [WORD] * 60
+    assert not list(matcher(SLOW).find(message))
+    assert limits[0] == REGEX_SECONDS
+    assert max(limits[-2:]) < REGEX_SECONDS / 10
 
 
-def test_training_gives_up_on_a_slow_regex_and_serving_does_not(caplog):
+def test_a_sound_regex_matches_after_slow_ones_have_spent_the_limit():
+    message = Message(f"{WORD} TK-4471", regex_seconds=patterns.MESSAGE_SECONDS)
+    assert list(matcher(SLOW, SLOW, r"TK-\d+").find(message)) == [(2, 34, 41)]
+
+
+def test_training_gives_up_on_a_slow_regex_and_serving_does_not(limits, caplog):
     both, example = matcher(SLOW, "b"), Example(WORD, "intent", Location("nlu.yml"))
-    began = time.thread_time()
-    found = [list(both.find(Message(WORD, example))) for _ in range(200)]
-    assert time.thread_time() - began < 1
-    assert found == [[(1, 80, 81)]] * 200
+    assert [list(both.find(Message(WORD, example))) for _ in range(10)] == [[(1, 32, 33)]] * 10
+    assert len(limits) == 3 + 10
     assert caplog.text.count("took too long") == 1
     assert list(both.find(Message("aaa"))) == [(0, 0, 3)]
 
@@ -58,7 +72,7 @@ def test_a_quick_regex_is_not_blamed_for_a_stalled_machine():
 @pytest.mark.parametrize(
     ("pattern", "codes"),
     [
-        (SLOW, ["W313"]),
+        (r"(a|aa)+$", ["W313"]),
         (r"^(\d|\d\d)+$", ["W313"]),
         (r"\w+( \w+)*", []),
         (r"[\w.]+@\w+\.\w{2,}", []),

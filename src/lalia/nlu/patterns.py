@@ -12,6 +12,9 @@ from lalia.project.nlu.data import NluData
 from lalia.project.nlu.regexes import REGEX_SECONDS, spans_in_time
 
 MESSAGE_SECONDS = 0.25  # for all of a pipeline's regexes together
+# Once that is spent, each still gets what a sound regex needs, so slow ones cannot crowd it out.
+_LEAST_SECONDS = 0.001
+_SECONDS_A_CHARACTER = 1e-6
 _TRAINING_TIMEOUTS = 3  # after which a regex is not tried on further examples
 
 logger = logging.getLogger(__name__)
@@ -64,10 +67,11 @@ class TimedRegex:
 
     def spans(self, text: str, message: Message) -> list[tuple[int, int]]:
         """`text` is the message's, or a part of it."""
-        seconds = min(REGEX_SECONDS, MESSAGE_SECONDS - message.regex_seconds)
         # Never given up on in serving, where one user could switch it off for all.
-        if seconds <= 0 or (message.example and self._timeouts >= _TRAINING_TIMEOUTS):
+        if message.example and self._timeouts >= _TRAINING_TIMEOUTS:
             return []
+        least = _LEAST_SECONDS + _SECONDS_A_CHARACTER * len(text)
+        seconds = min(REGEX_SECONDS, max(least, MESSAGE_SECONDS - message.regex_seconds))
         began = time.thread_time()
         spans = spans_in_time(self._regex, text, seconds)
         message.regex_seconds += time.thread_time() - began
