@@ -19,7 +19,7 @@ from lalia.training.persona.building import build_persona, read_material
 @pytest.fixture(scope="module", params=["lstm", "transformer"])
 def persona(tmp_path_factory, request):
     corpus = tmp_path_factory.mktemp("persona") / "corpus.txt"
-    corpus.write_text(transcript(QUESTIONS * 8))
+    corpus.write_text(transcript(QUESTIONS * 4))
     options = TrainingOptions(architecture=request.param, encoder="none", epochs=12)
     return Persona(build_persona(read_material(corpus, None, options), options))
 
@@ -77,7 +77,7 @@ def rigged(bias):
 def test_marks_repeats_and_early_ends_are_blocked(temperature):
     search = Search(min_length=12, max_length=20, temperature=temperature)
     words, is_finished = generate(
-        rigged([9, 9, 9, 5, 4, 3, 2, 1, 0]), [END], 0, search, np.random.default_rng(0)
+        rigged([9, 9, 9, 5, 4, 3, 2, 1, 0]), [END], 0, search, np.random.default_rng(0), set()
     )
     triples = list(zip(words, words[1:], words[2:], strict=False))
     assert is_finished
@@ -85,6 +85,25 @@ def test_marks_repeats_and_early_ends_are_blocked(temperature):
     assert not {START, UNKNOWN, END} & set(words)
     assert len(set(triples)) == len(triples)
     assert all(a != b for a, b in pairwise(words))
+
+
+@pytest.mark.parametrize("temperature", [0, 2])
+def test_a_network_that_likes_marks_best_still_says_a_word(persona, monkeypatch, temperature):
+    marks = [
+        n for reply in persona.vocabulary.replies([".", "!", ",", "a.", "a!"]) for n in reply[-2:]
+    ]
+    bias = np.zeros(len(persona.vocabulary))
+    bias[marks] = 20
+    monkeypatch.setattr(persona, "scorer", rigged(bias))
+    for length in (1, 2, 3, 32):
+        reply = say(persona, "Hello", max_length=length, temperature=temperature)
+        assert any(map(str.isalnum, reply)), reply
+
+
+def test_a_persona_that_knows_no_word_says_nothing(tmp_path):
+    (corpus := tmp_path / "corpus.txt").write_text("Guest: ?\nSailor: !\nGuest: ...\nSailor: ?!\n")
+    options = TrainingOptions(encoder="none", epochs=1)
+    assert say(Persona(build_persona(read_material(corpus, None, options), options)), "?") is None
 
 
 def test_mutual_information_prefers_the_reply_that_needs_the_message():
@@ -100,7 +119,10 @@ def test_mutual_information_prefers_the_reply_that_needs_the_message():
     scorer = rigged([0] * 5)
     scorer.__class__ = Dull
     searches = (Search(2, 1, 1, dullness_penalty=penalty) for penalty in (0, 0.5))
-    assert [generate(scorer, [3, END], 0, search, None)[0] for search in searches] == [[3], [4]]
+    assert [generate(scorer, [3, END], 0, search, None, set())[0] for search in searches] == [
+        [3],
+        [4],
+    ]
 
 
 def test_the_vocabulary_keeps_case_and_punctuation_and_spells_new_words():

@@ -4,6 +4,7 @@ The likeliest reply to anything is "I don't know". So replies are ranked by mutu
 log p(y | x, u) - λ log p(y | u) (Li et al. 2016, "A diversity-promoting objective function").
 """
 
+from collections.abc import Set
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -35,7 +36,12 @@ class _Draft(NamedTuple):
 
 
 def generate(
-    scorer: Scorer, message: Words, voice: int, search: Search, random: np.random.Generator
+    scorer: Scorer,
+    message: Words,
+    voice: int,
+    search: Search,
+    random: np.random.Generator,
+    punctuation: Set[int],
 ) -> tuple[Words, bool]:
     """The reply's words, and whether it came to its own end within `max_length`."""
     both, state = scorer.encode([message, NO_MESSAGE]), Rows()
@@ -51,7 +57,9 @@ def generate(
         grown = [
             (row, longer)
             for row, draft in enumerate(drafts)
-            for longer in _grow(draft, scores[row], scores[count + row], search, random)
+            for longer in _grow(
+                draft, scores[row], scores[count + row], search, random, punctuation
+            )
         ]
         if not search.temperature:
             grown = sorted(grown, key=lambda item: -item[1].guide)[: search.width]
@@ -66,7 +74,12 @@ def generate(
 
 
 def _grow(
-    draft: _Draft, given: Array, anyway: Array, search: Search, random: np.random.Generator
+    draft: _Draft,
+    given: Array,
+    anyway: Array,
+    search: Search,
+    random: np.random.Generator,
+    punctuation: Set[int],
 ) -> list[_Draft]:
     """`given` and `anyway` are each word's log probability with and without the message."""
     words = draft.words
@@ -76,6 +89,8 @@ def _grow(
     stutters = [*words[-1:], *(words[-2:-1] if words[-3:-2] == words[-1:] else ())]
     too_early = [END] if len(words) < search.min_length else []
     given[[START, UNKNOWN, *repeats, *stutters, *too_early]] = -np.inf
+    if _needs_a_word(words, search, punctuation):
+        given[[END, *punctuation]] = -np.inf
     count = min(_CHOICES * (3 if search.temperature else 1), len(given) - 1)
     choices = np.argpartition(-given, count)[:count]
     choices = choices[given[choices] > given[choices].max() - _REACH * max(1, search.temperature)]
@@ -94,3 +109,8 @@ def _grow(
             strict=True,
         )
     ]
+
+
+def _needs_a_word(words: Words, search: Search, punctuation: Set[int]) -> bool:
+    """A network that has learned little likes marks best. One may open a reply, as ¿ does."""
+    return all(word in punctuation for word in words) and (bool(words) or search.max_length == 1)

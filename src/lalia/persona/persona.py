@@ -28,7 +28,7 @@ _SCORED_WORDS = 16  # a reply's opening is what depends on the message
 _SIMILARITY_WORTH = 12.0
 _OVERLAP_WORTH = 8.0
 _EXTRA_WORD_COST = 0.04  # for each word past _SCORED_WORDS; a speech is seldom small talk
-_LAST_SENTENCE_END = re.compile(r".*[.!?…。！？]", re.DOTALL)
+_WHOLE_SENTENCES = re.compile(r".*[^\W_].*[.!?…。！？]", re.DOTALL)
 
 
 class TrainedPersona(Struct):
@@ -81,13 +81,18 @@ class Persona:
         given, anyway = self.scorer.log_probabilities(exchanges).reshape(2, -1)
         return given - anyway + _OVERLAP_WORTH * self._contexts.overlaps(text, replies)
 
-    def generate(self, text: str, voice: int, search: Search, random: np.random.Generator) -> str:
-        (message,) = self.vocabulary.messages([text])
-        words, is_finished = generate(self.scorer, message, voice, search, random)
+    def generate(
+        self, text: str, voice: int, search: Search, random: np.random.Generator
+    ) -> str | None:
+        """None if it has no word to say."""
+        (message,), marks = self.vocabulary.messages([text]), self.vocabulary.punctuation
+        words, is_finished = generate(self.scorer, message, voice, search, random, marks)
+        if marks.issuperset(words):
+            return None
         reply = self.vocabulary.text(words)
         if is_finished:
             return reply
-        whole = _LAST_SENTENCE_END.match(reply)
+        whole = _WHOLE_SENTENCES.match(reply)
         return whole[0] if whole else reply.rstrip(",;:-— ") + "…"
 
 

@@ -2,6 +2,7 @@
 and case and punctuation are kept."""
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, trainers
 
@@ -41,6 +42,12 @@ class Vocabulary:
 
     def __len__(self) -> int:
         return int(self._tokenizer.get_vocab_size())
+
+    @cached_property
+    def punctuation(self) -> frozenset[int]:
+        """The numbers that have no letter or digit."""
+        numbers = self._tokenizer.get_vocab().items()
+        return frozenset(n for piece, n in numbers if not any(map(str.isalnum, piece)))
 
     def replies(self, texts: Sequence[str]) -> list[list[int]]:
         return [[*self._tokenizer.encode(text).ids, END] for text in texts]

@@ -68,7 +68,7 @@ def train(args: argparse.Namespace) -> None:
 def chat(args: argparse.Namespace) -> None:
     name, answer = _script(args) if "patterns" in args else _speaker(args)
     for line in typed_lines(f"You are talking to {printable(name)}. /stop ends.", echo=False):
-        print(printable(f"{name}: {answer(line) or '…'}"), flush=True)
+        print(printable(f"{name}: {answer(line) or '(no reply)'}"), flush=True)
 
 
 def _script(args: argparse.Namespace) -> tuple[str, Callable[[str], str | None]]:
