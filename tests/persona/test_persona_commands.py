@@ -1,9 +1,11 @@
 import gzip
+import io
 import json
 import os
 import socket
 import subprocess
 import sys
+from contextlib import chdir
 from xml.etree import ElementTree
 
 import numpy as np
@@ -12,6 +14,7 @@ from support.projects import lalia, write
 from support.transcripts import transcript
 
 from lalia.archive.model_file import read_model
+from lalia.cli.main import main
 from lalia.project.persona.options import TrainingOptions
 from lalia.training.persona import checkpoint, fitting
 from lalia.training.persona.building import build_persona, read_material
@@ -25,10 +28,19 @@ TRAIN = ["persona", "train", "corpus.txt", "--encoder", "none", "--epochs", "2"]
 def folder(tmp_path_factory):
     files = {"corpus.txt": transcript() + PRIVATE, "names.txt": "\ufeffzanzibar\r\n"}
     root = write(tmp_path_factory.mktemp("persona"), files)
-    result = lalia(*TRAIN, "--remove-words", "names.txt", cwd=root)
-    assert "Epoch 2: held-out perplexity" in result.stderr
+    with chdir(root), pytest.MonkeyPatch.context() as patch:
+        patch.setattr("lalia.cli.main.configure_logging", lambda args: None)
+        assert main([*TRAIN, "--remove-words", "names.txt"]) == 0
     assert sorted(path.name for path in root.glob("persona*")) == ["persona.tar.gz"]
     return root
+
+
+@pytest.fixture
+def run(folder, command_folder, monkeypatch):
+    """Runs a command in this process, in the trained folder, and gives its exit code."""
+    monkeypatch.chdir(folder)
+    monkeypatch.setattr(sys, "stdin", io.StringIO())
+    return lambda *arguments: main(arguments)
 
 
 def test_the_model_holds_no_private_detail(folder):
@@ -47,38 +59,37 @@ def test_piped_chat_imports_no_torch(folder):
     assert "torch" not in result.stderr
 
 
-def test_speakers_and_a_misspelt_one(folder):
-    assert lalia("persona", "speakers", cwd=folder).stdout.split()[2:] == [
-        "51",
-        "Sailor",
-        "50",
-        "Scholar",
-    ]
-    result = lalia("persona", "chat", "--speaker", "Salor", cwd=folder)
-    assert (result.returncode, "Did you mean: Sailor" in result.stderr) == (1, True)
+def test_speakers_and_a_misspelt_one(run, capsys, caplog):
+    assert run("persona", "speakers") == 0
+    assert capsys.readouterr().out.split()[2:] == ["51", "Sailor", "50", "Scholar"]
+    assert run("persona", "chat", "--speaker", "Salor") == 1
+    assert "Did you mean: Sailor" in caplog.text
 
 
-def test_a_flag_that_does_nothing_is_named(folder):
-    stderr = lalia("persona", "chat", "--beam", "2", "--seed", "1", cwd=folder).stderr
-    assert "--beam is ignored" in stderr
-    assert "--seed is ignored" in stderr
+def test_a_flag_that_does_nothing_is_named(run, caplog):
+    assert run("persona", "chat", "--beam", "2", "--seed", "1") == 0
+    assert "--beam is ignored" in caplog.text
+    assert "--seed is ignored" in caplog.text
 
 
-def test_the_report_as_json_and_a_picture(folder):
-    result = lalia("persona", "test", "corpus.txt", "--json", "--heat-map", "a.svg", cwd=folder)
-    report = json.loads(result.stdout)
+def test_the_report_as_json_and_a_picture(folder, run, capsys):
+    (folder / "unseen.txt").write_text(transcript(["And {}?"]))
+    assert run("persona", "test", "unseen.txt", "--json", "--heat-map", "a.svg") == 0
+    report = json.loads(capsys.readouterr().out)
     assert report["perplexity"] < report["perplexity_unigram"]
     cells = ElementTree.parse(folder / "a.svg").findall("{*}rect")
     weights = [weight for row in report["attention"]["weights"] for weight in row]
     assert [float(cell.get("fill-opacity")) for cell in cells] == weights
 
 
-def test_a_persona_is_not_taken_for_a_bot(folder):
-    assert "is a persona, not a bot" in lalia("shell", "-m", "persona.tar.gz", cwd=folder).stderr
+def test_a_persona_is_not_taken_for_a_bot(run, caplog):
+    assert run("shell", "-m", "persona.tar.gz") == 1
+    assert "is a persona, not a bot" in caplog.text
 
 
-def test_the_corpus_is_never_overwritten(folder):
-    assert "would overwrite" in lalia(*TRAIN, "--out", "corpus.txt", cwd=folder).stderr
+def test_the_corpus_is_never_overwritten(run, caplog):
+    assert run(*TRAIN, "--out", "corpus.txt") == 1
+    assert "would overwrite" in caplog.text
 
 
 def test_a_killed_run_resumes_to_the_same_weights(folder, tmp_path, monkeypatch):
@@ -132,7 +143,10 @@ def test_two_processes_learn_as_one_does(folder):
         timeout=200,
     )
     assert result.returncode == 0, result.stderr
-    assert (result.stdout.count("The persona is at"), result.stderr.count("Epoch 2:")) == (1, 1)
+    assert (result.stdout.count("The persona is at"), result.stderr.count("Epoch 2: held-out")) == (
+        1,
+        1,
+    )
     one, two = (
         read_model(folder / n).parts["persona"].tensors["E"]
         for n in ("persona.tar.gz", "two/p.tar.gz")
