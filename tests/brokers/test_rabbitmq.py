@@ -5,11 +5,12 @@ import json
 
 import pytest
 from support.broker_servers import PASSWORD, RabbitMQ
-from support.projects import Chat, lalia, until
+from support.projects import Chat, until
 from support.publishing import GREETER, bodies, published, stored
 
 from lalia import events as ev
 from lalia.brokers import relay
+from lalia.cli.main import main
 from lalia.errors import LaliaError
 
 
@@ -25,7 +26,9 @@ def talk(bot, monkeypatch):
     return lambda section: bot(endpoints=json.dumps({"event_broker": section}), **GREETER)
 
 
-async def test_each_queue_gets_persistent_messages_in_order(rabbit, talk, monkeypatch, tmp_path):
+async def test_each_queue_gets_persistent_messages_in_order(
+    rabbit, talk, monkeypatch, command_folder
+):
     monkeypatch.setenv("RASA_ENVIRONMENT", "staging")
     chat = talk(rabbit.fresh() | {"queues": ["first", "second"]})
     await chat.append(*(ev.BotUttered(str(number)) for number in range(100)))
@@ -35,7 +38,7 @@ async def test_each_queue_gets_persistent_messages_in_order(rabbit, talk, monkey
     assert {(m.delivery_mode, m.app_id, len(m.headers)) for m in first} == {(2, "staging", 0)}
     assert len({message.message_id for message in first}) == 100
 
-    assert lalia("export", cwd=tmp_path).returncode == 0
+    assert await asyncio.to_thread(main, ["export"]) == 0
     again = await rabbit.take("first")
     assert [(m.message_id, m.body) for m in again] == [(m.message_id, m.body) for m in first]
     assert len({message.headers["rasa-export-process-id"] for message in again}) == 1

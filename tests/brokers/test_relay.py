@@ -8,11 +8,12 @@ import sys
 
 import pytest
 from aiohttp import web
-from support.projects import REPOSITORY, Chat, lalia, places, until, write
+from support.projects import REPOSITORY, Chat, places, until, write
 from support.publishing import GREETER, bodies, published, stored
 
 from lalia import events as ev
 from lalia.brokers import publisher, relay
+from lalia.cli.main import main
 from lalia.errors import LaliaError, Problems
 from lalia.project.endpoints.reading import read_endpoints
 
@@ -101,16 +102,18 @@ async def test_closing_gives_up_on_a_broker_and_another_worker_takes_over(
 
 
 @pytest.mark.parametrize("size", [4000, 40_000])
-async def test_event_that_is_too_large_is_named_and_can_be_sent_later(own, caplog, tmp_path, size):
+async def test_event_that_is_too_large_is_named_and_can_be_sent_later(
+    own, caplog, command_folder, size
+):
     chat, broker = own
     await chat.append(ev.BotUttered("a"), ev.BotUttered("x" * size), ev.BotUttered("b"))
     await published(chat)
     assert [body["text"] for body in bodies(broker.taken)] == ["a", "b"]
     assert "xxx" not in caplog.text
     command = caplog.text.partition("then run: lalia ")[2].splitlines()[0].split()
-    write(tmp_path, {"roomy.yml": "event_broker: {type: file, path: large.log}"})
-    assert lalia(*command, "--endpoints", "roomy.yml", cwd=tmp_path).returncode == 0
-    assert json.loads((tmp_path / "large.log").read_text())["text"] == "x" * size
+    write(command_folder, {"roomy.yml": "event_broker: {type: file, path: large.log}"})
+    assert await asyncio.to_thread(main, [*command, "--endpoints", "roomy.yml"]) == 0
+    assert json.loads((command_folder / "large.log").read_text())["text"] == "x" * size
 
 
 async def test_two_workers_neither_double_nor_reorder(own, tmp_path, monkeypatch):

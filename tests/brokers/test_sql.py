@@ -1,24 +1,23 @@
 """The SQL broker, and importing from Rasa's tables, on each real database."""
 
+import asyncio
 import json
+import logging
 import sqlite3
 from contextlib import closing
 
 import pytest
-from support.projects import lalia, write
+from support.projects import write
 from support.publishing import GREETER, published, stored
-from support.servers import MariaDB, PostgreSQL
+from support.servers import MariaDB, PostgreSQL, shared_server
 
 from lalia import events as ev
+from lalia.cli.main import main
 
 
-@pytest.fixture(scope="module", params=[None, PostgreSQL, MariaDB], ids=["sqlite", "pg", "maria"])
+@pytest.fixture(params=[None, PostgreSQL, MariaDB], ids=["sqlite", "pg", "maria"])
 def server(request):
-    if not request.param:
-        yield None
-        return
-    with request.param() as started:
-        yield started
+    return request.param and shared_server(request.param)
 
 
 @pytest.fixture
@@ -39,13 +38,13 @@ def database(server, tmp_path):
     return section, run
 
 
-async def test_rows_have_rasas_columns_and_a_repeat_adds_none(database, bot, tmp_path):
+async def test_rows_have_rasas_columns_and_a_repeat_adds_none(database, bot, command_folder):
     section, run = database
     chat = bot(endpoints=json.dumps({"event_broker": section}), **GREETER)
     await chat.say("/greet", "Zoë 🙌")
     await chat.append(ev.BotUttered("\0 ? %s 🙌" + "x" * 70_000), sender="Zoë 🙌")
     await published(chat)
-    assert lalia("export", cwd=tmp_path).returncode == 0
+    assert await asyncio.to_thread(main, ["export"]) == 0
     rows = run("SELECT sender_id, data FROM events ORDER BY id")
     assert {sender for sender, _ in rows} == {"Zoë 🙌"}
     assert [json.loads(data) for _, data in rows] == await stored(chat, "Zoë 🙌")
@@ -63,7 +62,7 @@ async def test_table_that_rasa_made_is_left_alone(database, bot, caplog):
     assert "'lalia_events'" in caplog.text
 
 
-def test_import_finds_rasas_table_in_the_configured_database(database, tmp_path):
+def test_import_finds_rasas_table_in_the_configured_database(database, command_folder, caplog):
     section, run = database
     section.setdefault("db", "rasa.db")
     run(
@@ -73,9 +72,12 @@ def test_import_finds_rasas_table_in_the_configured_database(database, tmp_path)
         event = json.dumps({"event": "user", "text": f"{sender} {number}", "timestamp": number})
         run(f"INSERT INTO events VALUES ({number}, '{sender}', 'user', '{event}')")
     before = run("SELECT * FROM events")
-    write(tmp_path, endpoints=json.dumps({"tracker_store": section}))
-    assert "2 new" in lalia("import", "conversations", cwd=tmp_path).stderr
-    trackers = map(json.loads, lalia("export", "conversations", cwd=tmp_path).stdout.splitlines())
+    write(command_folder, endpoints=json.dumps({"tracker_store": section}))
+    caplog.set_level(logging.INFO, "lalia")
+    assert main(["import", "conversations"]) == 0
+    assert "2 new" in caplog.text
+    assert main(["export", "conversations", "--out", "all.jsonl"]) == 0
+    trackers = map(json.loads, (command_folder / "all.jsonl").read_bytes().splitlines())
     texts = {t["sender_id"]: [event["text"] for event in t["events"]] for t in trackers}
     assert texts == {"ada": ["ada 1", "ada 3"], "Ada": ["Ada 2"]}
     assert run("SELECT * FROM events") == before

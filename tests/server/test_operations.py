@@ -13,8 +13,10 @@ import aiohttp
 import psutil
 import pytest
 from support.counting_bot import counting_bot, said, waiting_workers
-from support.projects import lalia, until, write
+from support.projects import lalia, train, until, write
 from support.running import RunningBot
+
+from lalia.cli.main import main
 
 needs_signals = pytest.mark.skipif(os.name != "posix", reason="it sends POSIX signals")
 WORKERS = pytest.mark.parametrize("workers", ["1", "2"])
@@ -23,6 +25,19 @@ WORKERS = pytest.mark.parametrize("workers", ["1", "2"])
 @pytest.fixture
 def project(tmp_path):
     counting_bot(tmp_path)
+    return tmp_path
+
+
+def greeter(root, greeting="hi"):
+    """Trains a bot that starts sooner, as it has no actions to import."""
+    domain = f"{{intents: [greet], responses: {{utter_hi: [{{text: {greeting}}}]}}}}"
+    rules = "rules: [{rule: hi, steps: [{intent: greet}, {action: utter_hi}]}]"
+    return train(write(root, domain=domain, rules=rules, config="policies: [RulePolicy]"))
+
+
+@pytest.fixture
+def plain(tmp_path):
+    greeter(tmp_path)
     return tmp_path
 
 
@@ -41,15 +56,15 @@ async def test_conversations_and_reminders_outlive_a_killed_server(project):
         assert said(await bot.events()) == ["1", "ring", *map(str, range(2, 32))]
 
 
-async def test_a_new_model_reaches_every_worker_and_their_replacements(project):
-    with RunningBot(project, "--enable-api", "--enable-metrics", "--workers", "2") as bot:
+async def test_a_new_model_reaches_every_worker_and_their_replacements(plain):
+    with RunningBot(plain, "--enable-api", "--enable-metrics", "--workers", "2") as bot:
 
         async def greetings():
             replies = await asyncio.gather(*(bot.say("/greet", f"s{n}") for n in range(20)))
             return {text for [text] in replies}
 
         assert await greetings() == {"hi"}
-        model = await asyncio.to_thread(counting_bot, project, "hello")
+        model = await asyncio.to_thread(greeter, plain, "hello")
         assert (await bot.call("PUT", "/model", json={"model_file": str(model)}))[0] == 204
         assert await greetings() == {"hello"}
         for worker in (old := bot.workers()):
@@ -109,12 +124,12 @@ async def test_a_second_ctrl_c_does_not_wait(project):
 
 
 @needs_signals
-def test_ctrl_c_ends_workers_that_are_still_starting(project):
+def test_ctrl_c_ends_workers_that_are_still_starting(plain):
     with socket.create_server(("127.0.0.1", 0)) as silent:
-        write(project, endpoints=f"models: {{url: 'http://127.0.0.1:{silent.getsockname()[1]}'}}")
+        write(plain, endpoints=f"models: {{url: 'http://127.0.0.1:{silent.getsockname()[1]}'}}")
         command = [sys.executable, "-m", "lalia", "run", "-p", "0", "--workers", "2"]
         process = subprocess.Popen(
-            command, cwd=project, stderr=subprocess.PIPE, text=True, start_new_session=True
+            command, cwd=plain, stderr=subprocess.PIPE, text=True, start_new_session=True
         )
         try:
             silent.settimeout(120)
@@ -163,30 +178,30 @@ async def test_health_metrics_and_json_logs_give_nothing_away(project):
         ({"credentials": "socketio:"}, "websocket"),
     ],
 )
-def test_what_workers_cannot_share_is_refused_at_start(project, files, cause):
-    result = lalia("run", "--workers", "2", "-p", "0", cwd=write(project, **files))
-    assert (result.returncode, "Traceback" in result.stderr) == (1, False)
-    assert cause in result.stderr
+def test_what_workers_cannot_share_is_refused_at_start(plain, command_folder, caplog, files, cause):
+    write(plain, **files)
+    assert main(["run", "--workers", "2", "-p", "0"]) == 1
+    assert "Several workers cannot" in caplog.text and cause in caplog.text
 
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="openssl makes the certificate")
-async def test_workers_serve_https_and_never_ask_for_the_keys_password(project):
+async def test_workers_serve_https_and_never_ask_for_the_keys_password(plain):
     make = "openssl req -x509 -newkey rsa:2048 -keyout key.pem -out cert.pem -passout pass:abcd"
     names = "-subj /CN=bot -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run(f"{make} {names}".split(), cwd=project, check=True, capture_output=True)
+    subprocess.run(f"{make} {names}".split(), cwd=plain, check=True, capture_output=True)
     flags = ("--workers", "2", "--ssl-certificate", "cert.pem", "--ssl-keyfile", "key.pem")
-    refusal = lalia("run", "-p", "0", *flags, cwd=project).stderr
+    refusal = lalia("run", "-p", "0", *flags, cwd=plain).stderr
     assert refusal.startswith("error: ") and "--ssl-password" in refusal
-    with RunningBot(project, *flags, "--ssl-password", "abcd") as bot:
+    with RunningBot(plain, *flags, "--ssl-password", "abcd") as bot:
         bot.url = bot.url.replace("http", "https")
-        tls = ssl.create_default_context(cafile=project / "cert.pem")
+        tls = ssl.create_default_context(cafile=plain / "cert.pem")
         assert await bot.call("GET", "/ready", ssl=tls) == (200, {"status": "ok"})
 
 
 @WORKERS
-def test_a_store_that_is_down_stops_the_start(project, dead_url, workers):
+def test_a_store_that_is_down_stops_the_start(plain, dead_url, workers):
     pytest.importorskip("redis")
     store = f"tracker_store: {{type: redis, url: 127.0.0.1, port: {dead_url.rpartition(':')[2]}}}"
-    result = lalia("run", "--workers", workers, "-p", "0", cwd=write(project, endpoints=store))
+    result = lalia("run", "--workers", workers, "-p", "0", cwd=write(plain, endpoints=store))
     assert (result.returncode, result.stderr.count("error: ")) == (1, 1), result.stderr
     assert "Traceback" not in result.stderr

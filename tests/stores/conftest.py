@@ -4,28 +4,13 @@ from functools import cache
 
 import pytest
 from support.projects import write
-from support.servers import MariaDB, MongoDB, PostgreSQL, Redis
+from support.servers import MariaDB, MongoDB, PostgreSQL, Redis, shared_server
 
 from lalia.errors import Problems
 from lalia.project.endpoints.reading import read_endpoints
 from lalia.stores.choice import choose_storage
 
 SERVERS = {"postgresql": PostgreSQL, "mysql": MariaDB, "redis": Redis, "mongodb": MongoDB}
-
-
-@pytest.fixture(scope="session")
-def servers():
-    """Gives the server of a kind, started when it is first asked for."""
-    started = {}
-
-    def server(kind):
-        if kind not in started:
-            started[kind] = SERVERS[kind]().__enter__()
-        return started[kind]
-
-    yield server
-    for running in started.values():
-        running.close()
 
 
 first_database = cache(PostgreSQL.fresh)
@@ -71,9 +56,9 @@ class Storage:
 
 
 @pytest.fixture
-async def storage(kind, servers, tmp_path):
+async def storage(kind, tmp_path):
     """An empty database of the kind that the test is parametrized with."""
-    server = servers(kind) if kind in SERVERS else None
+    server = shared_server(SERVERS[kind]) if kind in SERVERS else None
     section = (
         empty_database(server) if server else {"type": "in_memory"} if kind == "memory" else {}
     )

@@ -1,5 +1,6 @@
 """Real database servers for tests, each on a free loopback port in a temporary folder."""
 
+import atexit
 import os
 import shutil
 import signal
@@ -8,6 +9,7 @@ import subprocess
 import tempfile
 import time
 from contextlib import suppress
+from functools import cache
 from itertools import count
 from pathlib import Path
 
@@ -26,6 +28,20 @@ def find_program(name):
     if not found or os.name != "posix":
         pytest.skip(f"{name} is not installed")
     return Path(found).resolve()
+
+
+def _data_home():
+    """In memory if there is room, as the servers spend most of their time syncing files."""
+    memory = Path("/dev/shm")
+    return memory if os.access(memory, os.W_OK) and shutil.disk_usage(memory).free > 2**32 else None
+
+
+@cache
+def shared_server(kind):
+    """One server of this class for the tests of a process, started when it is first asked for."""
+    server = kind().__enter__()
+    atexit.register(server.close)
+    return server
 
 
 class Server:
@@ -59,7 +75,7 @@ class Server:
     def start(self):
         """Returns once the server answers."""
         if not self.folder:
-            self.folder = Path(tempfile.mkdtemp(prefix=f"lalia-{self.program}-"))
+            self.folder = Path(tempfile.mkdtemp(prefix=f"lalia-{self.program}-", dir=_data_home()))
             self._janitor = subprocess.Popen(
                 ["sh", "-c", _JANITOR, self.folder], stdin=subprocess.PIPE, start_new_session=True
             )
