@@ -5,6 +5,7 @@ import os
 import re
 import signal
 from collections import Counter
+from contextlib import nullcontext
 
 import aiohttp
 import pytest
@@ -36,14 +37,19 @@ class Load:
         self.bot, self.outcomes = bot, Counter()
         self.answers = {f"c{n}": [] for n in range(CONVERSATIONS)}
         self._places = asyncio.Semaphore(AT_ONCE)
+        self._recovery = None
 
     async def run(self):
         await asyncio.gather(*map(self._converse, self.answers))
 
     async def _converse(self, sender):
+        """After a failure its lock may be a dead worker's. It waits out that lease without taking
+        a place, or all places would go to those who wait."""
+        has_failed = False
         for number in range(MESSAGES // CONVERSATIONS // WRITERS):
-            async with self._places:
-                await asyncio.gather(*(self._send(sender, f"{number}-{w}") for w in range(WRITERS)))
+            async with nullcontext() if has_failed else self._places:
+                sending = (self._send(sender, f"{number}-{w}") for w in range(WRITERS))
+                has_failed = not all(await asyncio.gather(*sending))
 
     async def _send(self, sender, note):
         """Never sent twice, as a request that failed may or may not have been stored."""
@@ -52,12 +58,15 @@ class Load:
         except aiohttp.ClientError:
             status = "no reply"
         self.outcomes[status] += 1
-        if status == 200:
-            [reply] = replies
-            assert reply["text"].endswith(f" {note}")
-            self.answers[sender].append(reply["text"])
-        else:
-            await until(self.is_ready, 120)
+        if status != 200:
+            if not self._recovery or self._recovery.done():  # one asks for all
+                self._recovery = asyncio.create_task(until(self.is_ready, 120))
+            await self._recovery
+            return False
+        [reply] = replies
+        assert reply["text"].endswith(f" {note}")
+        self.answers[sender].append(reply["text"])
+        return True
 
     async def is_ready(self):
         try:
@@ -74,13 +83,14 @@ async def test_no_answered_turn_is_lost_doubled_or_interleaved(cluster):
         server.kill()
         server.start()
 
+    # The last workers die after Redis's last loss, so their locks end only with their leases.
     faults = [
         lambda: bot.workers()[0].kill(),
         lambda: crash(redis),  # every lock is lost while its holder goes on
-        lambda: [worker.kill() for worker in bot.workers()],
-        lambda: crash(postgresql),
-        lambda: crash(bot),
         redis.restart,
+        lambda: [worker.kill() for worker in bot.workers()],
+        lambda: crash(bot),
+        lambda: crash(postgresql),
         postgresql.restart,
     ]
 
