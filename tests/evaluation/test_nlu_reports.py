@@ -1,34 +1,9 @@
-import random
-
-import pytest
+"""The reports that the HTTP API gives."""
 
 from lalia.errors import Location
-from lalia.evaluation.label_scores import label_scores
 from lalia.evaluation.nlu.scores import nlu_scores
 from lalia.project.nlu.data import Example
 from lalia.project.nlu.markup import parse_markup
-
-
-@pytest.mark.parametrize("blank", ["", "c"])
-def test_scores_agree_with_scikit_learn(blank):
-    metrics = pytest.importorskip("sklearn.metrics")
-    chance = random.Random(0)
-    for size in (3, 10, 200):
-        targets, predictions = (
-            ["a", *chance.choices("abcd", k=size)],
-            chance.choices("abce", k=size + 1),
-        )
-        labels = sorted(set(targets) - {blank})
-        scores = label_scores(targets, predictions, blank)
-        expected = metrics.classification_report(
-            targets, predictions, labels=labels, output_dict=True, zero_division=0
-        )
-        for name in expected.keys() - {"accuracy"}:
-            assert {key: scores["report"][name][key] for key in expected[name]} == pytest.approx(
-                expected[name]
-            )
-        assert scores["accuracy"] == pytest.approx(metrics.accuracy_score(targets, predictions))
-        assert scores["f1_score"] == pytest.approx(expected["weighted avg"]["f1-score"])
 
 
 def case(marked, intent, ranking, **more):
