@@ -1,5 +1,5 @@
 import sys
 
-from lalia.cli.main import main
+from lalia.cli.process import run_process
 
-sys.exit(main())
+sys.exit(run_process())

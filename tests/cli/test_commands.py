@@ -35,9 +35,9 @@ def modules_after(arguments, cwd):
 def test_heavy_things_load_late(project):
     assert not modules_after(["--help"], project) & {"numpy", "aiohttp", "yaml"}
     served = modules_after(["shell"], project)
-    assert ("numpy" in served, "torch" in served) == (True, False)
+    assert served & {"numpy", "torch"} == {"numpy"}
     edit(project / "domain.yml", "My pleasure.", "Any time.")
-    assert "torch" not in modules_after(["train"], project)
+    assert not modules_after(["train"], project) & {"torch", "aiohttp"}
     assert len(models_in(project / "models")) == 2
 
 

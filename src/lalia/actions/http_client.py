@@ -2,14 +2,16 @@
 
 import base64
 import ssl
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
-import aiohttp
 import msgspec
 
 from lalia.errors import LaliaError
 from lalia.project.endpoints.reading import Endpoint
+
+if TYPE_CHECKING:
+    import aiohttp
 
 
 class UnreachableError(Exception):
@@ -43,6 +45,8 @@ class Service:
         return {"params": self._params, "headers": self._headers, "ssl": self._tls or True}
 
     async def post(self, payload: Any) -> tuple[int, bytes]:
+        import aiohttp  # slow, and a bot in the shell may never need it
+
         if self._session is None:
             # A connection kept for long may be closed by the other side just as we use it, and
             # an action cannot safely be sent twice. Common servers wait at least two seconds.

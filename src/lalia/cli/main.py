@@ -1,4 +1,4 @@
-"""The entry point. Commands import what they need only when they run, so that -h is quick."""
+"""Reads the command line. Commands import what they need only when they run, so -h is quick."""
 
 import argparse
 import io
@@ -27,11 +27,7 @@ from lalia.cli.testing import command as test
 from lalia.errors import LaliaError
 
 logger = logging.getLogger(__name__)
-_OTHER_RASA_COMMANDS = (
-    "telemetry",
-    "x",
-    "evaluate",
-)
+_OTHER_RASA_COMMANDS = ("telemetry", "x", "evaluate")
 
 
 def build_parser() -> argparse.ArgumentParser:

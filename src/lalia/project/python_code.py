@@ -16,6 +16,7 @@ from lalia.project.files import read_limited
 
 # Python's parser gives a MemoryError for code that is nested too deeply.
 PARSING_ERRORS = (SyntaxError, ValueError, OSError, RecursionError, MemoryError)
+imported_packages: set[str] = set()  # by `import_own`, in this process
 
 
 def parse_python(path: Path) -> ast.Module:
@@ -40,6 +41,7 @@ def import_own(name: str, root: Path) -> ModuleType:
         # With no __init__.py it would merge with, or lose to, its namesakes on the path.
         spec.submodule_search_locations = [str(root / package)]
         sys.modules[package] = module_from_spec(spec)
+    imported_packages.add(package)
     return importlib.import_module(name)
 
 

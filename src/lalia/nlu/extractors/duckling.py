@@ -4,9 +4,8 @@ import json
 import logging
 import os
 import time
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-import aiohttp
 import msgspec
 from msgspec import Meta, Struct
 
@@ -15,6 +14,9 @@ from lalia.events import Json
 from lalia.nlu.component import Component
 from lalia.nlu.message import Message
 from lalia.project.options import Options
+
+if TYPE_CHECKING:
+    import aiohttp
 
 logger = logging.getLogger(__name__)
 _SECONDS_BETWEEN_WARNINGS = 60
@@ -63,6 +65,8 @@ class DucklingEntityExtractor(Component[DucklingOptions]):
         self._next_warning = 0.0
 
     async def process(self, message: Message) -> None:
+        import aiohttp  # which takes too long for training to import
+
         if not message.text:
             return
         try:
@@ -78,6 +82,8 @@ class DucklingEntityExtractor(Component[DucklingOptions]):
         ]
 
     async def _ask(self, text: str) -> bytes:
+        import aiohttp
+
         if not self._url:
             raise ValueError("it has no 'url'")
         options = self.options

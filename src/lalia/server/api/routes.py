@@ -14,10 +14,7 @@ from lalia.agent.agent import Agent
 from lalia.agent.refusals import NoModelError
 from lalia.events import Json
 from lalia.server.api.access import admit
-from lalia.server.api.conversation_routes import ConversationRoutes
-from lalia.server.api.model_routes import ModelRoutes
 from lalia.server.api.settings import ApiSettings
-from lalia.server.api.work_routes import WorkRoutes
 from lalia.server.http.wire import RequestError, json_response
 from lalia.server.swapping.models import Models
 
@@ -50,6 +47,11 @@ def add_api(
         app.middlewares.append(guard_metrics)
     if not settings.is_enabled:
         return
+
+    from lalia.server.api.conversation_routes import ConversationRoutes
+    from lalia.server.api.model_routes import ModelRoutes
+    from lalia.server.api.work_routes import WorkRoutes
+
     work = WorkRoutes(agent, models, settings)
     for group in (
         ConversationRoutes(agent),

@@ -99,6 +99,7 @@ async def serve_until(
         on_ready()
         await stop.wait()
     finally:
+        gc.unfreeze()  # or a file that an action's module holds open would never be flushed
         await runner.cleanup()
 
 

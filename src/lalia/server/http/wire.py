@@ -1,6 +1,5 @@
 """JSON in and out, with stated limits and errors in Rasa's shape."""
 
-import codecs
 import logging
 from typing import Annotated, Any, TypeVar
 
@@ -71,7 +70,7 @@ async def read_json(
 ) -> T:
     body = await read_body(request, limit)
     try:
-        document = msgspec.json.decode(body.removeprefix(codecs.BOM_UTF8))
+        document = msgspec.json.decode(body.decode("utf-8-sig"))
         check_limits(document, MAX_NESTING)
         return msgspec.convert(document, kind)
     except RecursionError:
