@@ -37,6 +37,11 @@ class Diet(Struct, frozen=True, kw_only=True):
         return self.transformer.size if self.transformer.layers else self.input_size
 
     @property
+    def reads_tokens(self) -> bool:
+        """If not, its labels depend on CLS alone."""
+        return bool(self.transformer.layers or self.tag_sets)
+
+    @property
     def _feature_size(self) -> int:
         return self.sparse_size + self.dense_features
 
@@ -67,12 +72,11 @@ class Diet(Struct, frozen=True, kw_only=True):
         return shapes
 
     def inputs(self, ops: Ops, w: Weights, sparse: Array | None, dense: Array | None) -> Array:
-        """The tokens' embedded sparse features [B, T, S], zero where padded, and the dense
-        features of CLS and tokens [B, 1 + T, F], through the shared layers: [B, 1 + T, ·]."""
+        """The embedded sparse features [B, 1 + T, S] and the dense ones [B, 1 + T, F], through
+        the shared layers: [B, 1 + T, ·]. CLS's sparse features are the sum of the tokens'."""
         features = []
         if sparse is not None:
-            cls = sparse.sum(1)[:, None]  # the sentence's features are the sum of its tokens'
-            features.append(ops.norm(ops.concat([cls, sparse], 1), w, "sparse"))
+            features.append(ops.norm(sparse, w, "sparse"))
         if dense is not None:
             features.append(ops.dropout(ops.norm(dense, w, "dense"), self.dense_dropout))
         x = ops.concat(features, 2) if len(features) > 1 else features[0]

@@ -48,7 +48,7 @@ class ExampleHead:
         self._w = w
         self._count = len(w["examples.alpha"])
         self._shares = w["examples.shares"].tolist()
-        self._top_rarity = w["examples.top_rarity"].item()
+        self._top_square = w["examples.top_rarity"].item() ** 2
         # Which examples have each feature is stored as lists, laid end to end.
         self._starts, self._sizes = w["examples.starts"][:-1], np.diff(w["examples.starts"])
         is_small = len(self._sizes) * self._count <= _SMALL
@@ -76,13 +76,16 @@ class ExampleHead:
         kinds = self._w["examples.kinds"].take(features)
         weights = (1 + np.log(counts)) * self._w["examples.rarity"].take(features)
         known = np.bincount(kinds, weights * weights, len(self._shares)).tolist()
-        squares = [s + n * self._top_rarity**2 for s, n in zip(known, unknown, strict=True)]
-        by_kind = list(zip(self._shares, squares, strict=True))
-        if not (present := sum(share for share, square in by_kind if square)):
+        scales, present, missed = [], 0.0, 0.0
+        for share, square, count in zip(self._shares, known, unknown, strict=True):
+            if total := square + count * self._top_square:
+                present += share
+                missed += share * (1 - square / total)
+            scales.append(total and share / total)
+        if not present:
             return weights, 0.0
-        scales = [(share / (square * present)) ** 0.5 if square else 0 for share, square in by_kind]
-        weights *= np.array(scales, np.float32).take(kinds)
-        return weights, 1 - float(weights.dot(weights))
+        weights *= np.array([(scale / present) ** 0.5 for scale in scales], np.float32).take(kinds)
+        return weights, missed / present
 
     def _cosines(self, features: Array, weights: Array) -> Array:
         if len(self._common) == len(self._rows):

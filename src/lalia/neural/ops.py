@@ -25,16 +25,26 @@ class Ops:
 
     def norm(self, x: Array, w: Weights, name: str) -> Array:
         size = x.shape[-1]
-        x = x - x @ _averager(size)
-        x /= np.sqrt(np.vecdot(x, x)[..., None] / size + NORM_EPSILON)
-        x *= w[f"{name}.gain"]
-        x += w[f"{name}.bias"]
-        return x
+        if x.size == size:  # one row, whose mean and variance are quicker as plain numbers
+            y = x.ravel()
+            y = y - y.dot(_averager(size)).item()
+            y *= (y.dot(y).item() / size + NORM_EPSILON) ** -0.5
+        else:
+            y = x.reshape(-1, size)
+            y = y - y.dot(_averager(size))
+            y /= np.sqrt((y * y).dot(_averager(size)) + NORM_EPSILON)
+        y *= w[f"{name}.gain"]
+        y += w[f"{name}.bias"]
+        return y.reshape(x.shape)
 
     def relu(self, x: Array) -> Array:
         return np.maximum(x, 0)
 
     def softmax(self, x: Array) -> Array:
+        if x.ndim == 1:
+            raised = np.exp(x - x[x.argmax()])
+            raised /= np.add.reduce(raised)
+            return raised
         raised = np.exp(x - np.maximum.reduce(x, -1, keepdims=True))
         raised /= np.add.reduce(raised, -1, keepdims=True)
         return raised

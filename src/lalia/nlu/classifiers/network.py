@@ -1,7 +1,6 @@
 """Runs a trained DIET network on a message's features."""
 
 from collections.abc import Sequence
-from itertools import accumulate, chain
 
 import numpy as np
 from msgspec import Struct
@@ -14,6 +13,7 @@ from lalia.neural.example_head import ExampleHead, Likeness
 from lalia.neural.folded_transformer import fold
 from lalia.neural.ops import NUMPY, Array
 from lalia.neural.similarity import Labels
+from lalia.nlu.classifiers.counts import Counts, count_features
 from lalia.nlu.classifiers.diet_options import DietOptions
 from lalia.nlu.classifiers.taught import sure_if_taught
 from lalia.nlu.message import DenseFeatures, Message, SparseFeatures
@@ -41,7 +41,8 @@ def chosen_features(
 
 def dense_matrix(features: list[DenseFeatures]) -> Array:
     """[1 + tokens, size], the sentence first."""
-    return np.hstack([np.vstack([f.sentence, f.tokens[:MAX_TOKENS]]) for f in features])
+    parts = [np.concatenate([f.sentence[None], f.tokens[:MAX_TOKENS]]) for f in features]
+    return np.concatenate(parts, 1)
 
 
 class Network:
@@ -52,6 +53,8 @@ class Network:
         self.diet = replace(trained.network, transformer=folded)
         self.fallback_threshold = trained.fallback_threshold
         self._options, self._taught = options, frozenset(trained.taught)
+        self._aliases = str(options.featurizers)
+        self._positions = slice(None) if self.diet.reads_tokens else slice(1)
         self._head = ExampleHead(part.tensors) if trained.traits else None
         self._calibration = Calibration(trained.traits) if trained.traits else None
         if self.labels:
@@ -70,38 +73,28 @@ class Network:
 
     def evidence(self, message: Message) -> tuple[Array, Array, Likeness | None]:
         """The encoded sequence, the network's score for each label, and the example head's."""
-        w, diet = self.weights, self.diet
-        sparse, dense = chosen_features(message, self._options.featurizers)
-        key = f"counts of {len(message.sparse)} {self._options.featurizers}"  # networks share them
-        if key not in message.notes:
-            message.notes[key] = _count(sparse, min(len(message.tokens), MAX_TOKENS))
-        features, counts, totals = message.notes[key]
-        embedded = (
-            counts.dot(w["sparse.table"].take(features, 0))[None] if diet.sparse_size else None
-        )
-        x = diet.inputs(NUMPY, w, embedded, dense_matrix(dense)[None] if dense else None)
+        w, diet, positions = self.weights, self.diet, self._positions
+        counts, dense = self._features(message)
+        embedded = None
+        if diet.sparse_size:
+            embedded = counts.table[positions].dot(w["sparse.table"].take(counts.features, 0))[None]
+        x = diet.inputs(NUMPY, w, embedded, None if dense is None else dense[None, positions])
         encoded = diet.encode(NUMPY, w, x, None)
         if not self.labels:
             return encoded, np.zeros(0), None
         scores = self._labels.scores(NUMPY.linear(encoded[0, 0], w, "sentence"))
         if not self._head:
             return encoded, scores, None
-        unknown = [features.unknown for features in sparse] or [0]
-        vector = np.concatenate([f.sentence for f in dense]) if dense else None
-        return encoded, scores, self._head.read(features, totals, unknown, vector)
+        vector = None if dense is None else dense[0]
+        likeness = self._head.read(counts.features, counts.table[0], counts.unknown, vector)
+        return encoded, scores, likeness
 
-
-def _count(sparse: list[SparseFeatures], length: int) -> tuple[Array, Array, Array]:
-    """The features that occur, how often in each token, and in all: [K], [tokens, K] and [K]."""
-    bags = [bag for features in sparse for bag in features.bags[:length]]
-    sizes = np.array(list(map(len, bags)), np.intp)
-    offsets = np.array([0, *accumulate(features.size for features in sparse)][:-1], np.intp)
-    numbers = np.fromiter(chain.from_iterable(bags), np.intp)
-    numbers += offsets.repeat(length).repeat(sizes)
-    features = np.fromiter(set(numbers.tolist()), np.intp)
-    features.sort()
-    columns, width = features.searchsorted(numbers), len(features)
-    tokens = (np.arange(len(bags)) % length).repeat(sizes)
-    cells = np.bincount(tokens * width + columns, None, length * width)
-    counts = cells.reshape(length, width).astype(np.float32)
-    return features, counts, np.add.reduce(counts)
+    def _features(self, message: Message) -> tuple[Counts, Array | None]:
+        """Worked out once for all the networks that read the same featurizers."""
+        key = f"{len(message.sparse)} sparse, {len(message.dense)} dense: {self._aliases}"
+        if key not in message.notes:
+            sparse, dense = chosen_features(message, self._options.featurizers)
+            counts = count_features(sparse, min(len(message.tokens), MAX_TOKENS))
+            message.notes[key] = counts, dense_matrix(dense) if dense else None
+        found: tuple[Counts, Array | None] = message.notes[key]
+        return found

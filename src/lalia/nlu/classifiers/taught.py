@@ -20,7 +20,7 @@ def taught_digests(texts: Sequence[str], labels: Sequence[str]) -> list[str]:
 def sure_if_taught(
     confidences: Array, text: str, labels: Sequence[str], taught: Container[str]
 ) -> Array:
-    best = confidences.argmax()
+    best = int(confidences.argmax())
     if _digest(_plain(text), labels[best]) in taught:
         confidences *= _DOUBT_LEFT
         confidences[best] += 1 - _DOUBT_LEFT

@@ -68,7 +68,7 @@ class DietTrainer:
         self._tags = [_tag(tags, spans, sentences.lengths) for tags in tag_sets]
         self.diet = _network(options, sentences, self._label_bags.shape[1], tag_sets)
 
-        needs = _NEEDS if self.diet.transformer.layers or tag_sets else _NEEDS_WITHOUT_TRANSFORMER
+        needs = _NEEDS if self.diet.reads_tokens else _NEEDS_WITHOUT_TRANSFORMER
         self.schedule = Schedule(options, needs, sentences.lengths)
         self._ops = ops = self.schedule.ops
         decay = _DECAY * options.regularization_constant

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from lalia.neural.lists import Ragged
@@ -43,7 +44,7 @@ class Sentences:
         return np.arange(self.lengths[batch].max()) < self.lengths[batch, None]
 
     def embed(self, batch: Array, table: FeatureTable, dropout: float, ops: TorchOps) -> Tensor:
-        """[B, T, S]: the sum of each token's rows, with some features dropped."""
+        """[B, 1 + T, S]: the sum of the sentence's rows and of each token's, with some dropped."""
         present = self.present(batch)
         token_bags = self._tokens.values[self._tokens.places(batch)[0]]
         bags, token_bags = np.unique(token_bags, return_inverse=True)
@@ -54,9 +55,9 @@ class Sentences:
         summed = sum_rows(lent, rows, owners[kept], ones, len(bags), ops)
         slots = np.repeat(np.flatnonzero(present), self._kinds)
         scale = np.full(len(slots), 1 / (1 - dropout), np.float32)
-        return sum_rows(summed, token_bags, slots, scale, present.size, ops).view(
-            *present.shape, -1
-        )
+        tokens = sum_rows(summed, token_bags, slots, scale, present.size, ops)
+        tokens = tokens.view(*present.shape, -1)
+        return torch.cat([tokens.sum(1, keepdim=True), tokens], 1)
 
     def dense(self, batch: Array) -> Array:
         """[B, 1 + T, F]"""
