@@ -98,7 +98,7 @@ class Agent:
             self._conversations.open_channels.add(name)
         self._jobs.serve(Queue(reminder_queue(name), TURN_LOCK, partial(self._remind, channel)))
         if channel.can_send:
-            self._jobs.serve(Queue(f"message:{name}", TURN_LOCK, partial(self._answer, channel)))
+            self._jobs.serve(Queue(_message_queue(name), TURN_LOCK, partial(self._answer, channel)))
             self._jobs.serve(reply_queue(channel, self.store))
 
     async def start(self) -> None:
@@ -135,7 +135,7 @@ class Agent:
         """Stores a message, whose replies the channel is then asked to send. False if the
         platform has made this delivery before."""
         await self._admit(message, channel)
-        queue, payload = f"message:{channel.name}", msgspec.json.encode(message)
+        queue, payload = _message_queue(channel.name), msgspec.json.encode(message)
         if not channel.verifies_senders:  # so that a refusal reaches the caller
             await self._conversations.find(message.sender_id, channel)
             await self._jobs.check_room(queue, message.sender_id)
@@ -154,6 +154,7 @@ class Agent:
         """A turn of the operator's making, committed when the block ends without an error. It
         reaches any channel's conversation, unless one is named. With `sends`, what the bot says
         goes out on the conversation's channel."""
+        check_sender_id(sender_id)
         await self.start()
         async with self.locks.hold(TURN_LOCK + sender_id):
             conversation = await self._conversations.find(sender_id, channel)
@@ -162,6 +163,7 @@ class Agent:
 
     async def tracker(self, sender_id: str, channel: Channel | None = None) -> Tracker:
         """With every stored event."""
+        check_sender_id(sender_id)
         await self.start()
         conversation = await self._conversations.find(sender_id, channel)
         empty = self.bot.empty_tracker(sender_id)
@@ -242,6 +244,10 @@ class Agent:
         if not bot:
             return NoActions("no model is loaded.")
         return choose_host(self._endpoints.actions, bot.domain, self._root)
+
+
+def _message_queue(channel_name: str) -> str:
+    return f"message:{channel_name}"
 
 
 def _leave_removed_form(tracker: Tracker) -> list[ev.Event]:

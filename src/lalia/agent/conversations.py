@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from lalia import events as ev
 from lalia.agent.channel import Channel
-from lalia.agent.ownership import check_sender_id, for_channel, for_operator
+from lalia.agent.ownership import for_channel, for_operator
 from lalia.agent.reminders import reminder_changes
 from lalia.agent.replies import reply_jobs
 from lalia.agent.trackers import Trackers
@@ -24,7 +24,6 @@ class Conversations:
 
     async def find(self, sender_id: str, channel: Channel | None) -> Conversation:
         """With no channel, it is the operator who asks. One not stored yet has no turns."""
-        check_sender_id(sender_id)
         found = await self._store.find(sender_id)
         if channel:
             return for_channel(found, sender_id, channel)
