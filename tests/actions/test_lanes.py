@@ -4,7 +4,7 @@ import threading
 from lalia.actions.custom.lanes import Lanes
 
 
-async def test_closing_a_blocked_thread_leaves_no_task_behind():
+async def test_closing_a_blocked_thread_leaves_no_task_behind(recwarn):
     entered, release = threading.Event(), threading.Event()
 
     async def block():
@@ -21,3 +21,4 @@ async def test_closing_a_blocked_thread_leaves_no_task_behind():
     thread, loop = await blocked
     await asyncio.to_thread(thread.join, 30)
     assert loop.is_closed() and not asyncio.all_tasks(loop)
+    assert not [warning for warning in recwarn if "_Work.attempt" in str(warning.message)]
