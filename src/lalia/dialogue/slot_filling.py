@@ -12,8 +12,11 @@ def mapped_slots(tracker: Tracker) -> Iterator[SlotSet | str]:
     """For each slot, the value of its first mapping that gives one. A custom mapping on the
     way yields the name of its action instead."""
     form = tracker.domain.forms.get(tracker.state.active_loop or "")
+    idle = () if tracker.state.message.entities else ("from_entity", "auto_fill")
     for slot in tracker.domain.mapped_slots:
         for mapping in slot.mappings:
+            if mapping.type in idle and not mapping.action:
+                continue
             if mapping.type != "auto_fill" and not _applies(mapping, slot, form, tracker):
                 continue
             if mapping.action:

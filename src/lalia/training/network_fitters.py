@@ -114,7 +114,7 @@ def _thresholds(network: Network, taught: list[list[Move]], tolerance: float) ->
             if move.action:
                 past = tuple(situations[max(0, end - history) : end])
                 expected.setdefault(past, set()).add(move.action)
-    scores = np.array([log_probabilities(network.scores(list(past))[0]) for past in expected])
+    scores = np.array([log_probabilities(network.scores(past)) for past in expected])
     thresholds = {}
     for label, column in zip(labels, scores.T, strict=True):
         is_expected = np.array([label in intents for intents in expected.values()])

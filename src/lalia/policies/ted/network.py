@@ -32,15 +32,19 @@ class Network:
         trained = self.trained.network
         self._ted = replace(trained, transformer=fold(trained.transformer, part.tensors))
         self._embed = lru_cache(maxsize=2_000)(self._embedding)
+        self._remembered = lru_cache(maxsize=1_000)(self._score)  # conversations take like paths
 
     def recent(self, situations: Iterable[Situation]) -> list[Situation]:
         """From newest first to as many as the network reads, oldest first."""
         return list(islice(situations, self.trained.network.max_history))[::-1]
 
-    def scores(self, situations: list[Situation], wanted: slice = slice(-1, None)) -> Array:
-        """[wanted situations, labels]"""
+    def scores(self, situations: Iterable[Situation]) -> Array:
+        """Each label's, after the last situation. Not to be changed in place."""
+        return self._remembered(tuple(situations))
+
+    def _score(self, situations: tuple[Situation, ...]) -> Array:
         x = np.array([list(map(self._embed, situations))])
-        return self._ted.scores(NUMPY, self._weights, x, wanted)[0]
+        return self._ted.scores(NUMPY, self._weights, x, slice(-1, None))[0, 0]
 
     def _embedding(self, situation: Situation) -> Array:
         numbers, features = self.feature_numbers, situation_features(situation)

@@ -53,7 +53,7 @@ class TEDPolicy(Policy[TedOptions]):
 
     def _best(self, network: Network, situations: list[Situation], barred: str | None) -> Vote:
         labels = network.trained.labels
-        ranking = self.options.ranking(self.options.confidences(network.scores(situations)[0]))
+        ranking = self.options.ranking(self.options.confidences(network.scores(situations)))
         allowed = ((labels[i], confidence) for i, confidence in ranking if labels[i] != barred)
         action, confidence = next(allowed, (ACTION_LISTEN, 0.0))
         return Vote(action, min(confidence, 1.0), self.name, "learned from the stories")

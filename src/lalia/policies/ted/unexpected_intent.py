@@ -35,7 +35,7 @@ class UnexpecTEDIntentPolicy(Policy[UnexpectedIntentOptions]):
         if not (before := network.recent(islice(view.situations(tracker.history), 1, None))):
             return None
         labels, thresholds = network.trained.labels, network.trained.thresholds
-        scores = log_probabilities(network.scores(before)[0]).tolist()
+        scores = log_probabilities(network.scores(before)).tolist()
         judged = [
             {"name": name, "score": score, "threshold": limit, "severity": limit - score}
             for name, score in zip(labels, scores, strict=True)
