@@ -11,6 +11,7 @@ from lalia.errors import Location, Problems
 from lalia.project.config import Config, read_config
 from lalia.project.files import files_under, read_limited
 from lalia.project.loader import ProjectPaths
+from lalia.project.nlu.lookups import lookup_folders
 from lalia.project.persona.transcripts import corpus_file
 
 Stamp = tuple[int, int, int, int]  # it differs whenever the file may
@@ -34,7 +35,7 @@ class Sources:
 
     def for_training(self) -> list[Path]:
         found = list(filter(is_yaml, _files([*self.main(), *self._data()])))
-        lists = [path for file in found for path in _lookup_lists(file, stamp_of(file))]
+        lists = [path for file in found for path in _lookup_lists(file, self._root, stamp_of(file))]
         return [*found, *filter(os.path.isfile, (*lists, *self._persona_files()))]
 
     def tests(self) -> list[Path]:
@@ -94,10 +95,10 @@ def _config(path: Path, stamp: Stamp | None) -> Config:
 
 
 @lru_cache(maxsize=4096)
-def _lookup_lists(file: Path, stamp: Stamp | None) -> list[Path]:
+def _lookup_lists(file: Path, root: Path, stamp: Stamp | None) -> list[Path]:
     """Each place where a list that the file names is looked for."""
     with suppress(OSError):
         if "lookup" in (text := read_limited(file).decode(errors="replace")).lower():
             names = (name for name in _LIST_NAME.findall(text) if len(name) < 200)
-            return [folder / name for name in names for folder in file.parents]
+            return [folder / name for name in names for folder in lookup_folders(file, root)]
     return []

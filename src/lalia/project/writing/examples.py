@@ -64,10 +64,14 @@ def add_examples(content: bytes, intent: str, examples: Iterable[str | Line]) ->
     return content
 
 
-def find_example(content: bytes, intent: str, text: str) -> list[Line]:
+def copies_of(content: bytes, intent: str, text: str) -> list[Line]:
     """The intent's examples that have this text, whatever their markup."""
     lines = (line for block in _blocks(content, intent) for line in _lines(block))
-    if not (found := [line for line in lines if _plain(line.text) == _plain(text.strip())]):
+    return [line for line in lines if _plain(line.text) == _plain(text.strip())]
+
+
+def find_example(content: bytes, intent: str, text: str) -> list[Line]:
+    if not (found := copies_of(content, intent, text)):
         raise EditError(f"The intent '{intent}' has no example '{text[:60]}' in this file.")
     return found
 

@@ -9,7 +9,7 @@ from lalia.domain import NLU_FALLBACK
 from lalia.errors import LaliaError
 from lalia.project.nlu.items import Line
 from lalia.project.nlu.markup import MarkupError, Span
-from lalia.project.writing.examples import add_examples, find_example, remove_example
+from lalia.project.writing.examples import add_examples, copies_of, find_example, remove_example
 from lalia.project.writing.markup_text import write_markup
 from lalia.project.writing.sections import add_name, add_response, append_item
 from lalia.server.http.wire import MessageText
@@ -78,18 +78,11 @@ def _place(shelves: Shelves, draft: Draft, intent: str, example: Example, clears
             old = find_example(shelves.files.read(name)[0], its_intent, text)[0]
             line = Line(line.text if example.entities or clears else old.text, old.metadata)
             homes += [name] * (its_intent == intent)
-        if its_intent != intent and _holds(draft.content(name), its_intent, its_text):
+        # Another spelling of the same words may have moved it already.
+        if its_intent != intent and copies_of(draft.content(name), its_intent, its_text):
             draft.edit(name, remove_example, its_intent, its_text)
     for name in homes or [home]:
         draft.edit(name, add_examples, intent, [line])
-
-
-def _holds(content: bytes, intent: str, text: str) -> bool:
-    """Another spelling of the same words may have moved it already."""
-    try:
-        return bool(find_example(content, intent, text))
-    except LaliaError:
-        return False
 
 
 def _bare(text: str) -> list[str]:
