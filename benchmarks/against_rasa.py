@@ -14,7 +14,8 @@ from itertools import count, cycle, islice, takewhile
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from measuring import LALIA, print_heading, print_row, run, writable_copy
+import yaml
+from measuring import LALIA, compile_lalia, print_heading, print_row, run, writable_copy
 from serving import CLIENTS, Conversation, Server, load, messages_for, serve, turn
 
 from lalia.errors import Problems
@@ -22,7 +23,9 @@ from lalia.project.loader import ProjectPaths, load_project
 
 MESSAGES, TURNS_IN_A_CONVERSATION = 300, 10
 ROUNDS, CONVERSATIONS_IN_A_ROUND, LOAD_SECONDS = 6, 5, 3
+REPEATS = 3  # of Lalia's training and start, which a short stall of the machine would distort
 LARGE = 2000
+TRAINING = "`train`, no cache (s)"
 THROUGHPUT = f"{CLIENTS} clients (turns a second)"
 
 Figures = dict[str, float]
@@ -39,21 +42,33 @@ def edit_one_response(bot: Path) -> None:
     sys.exit("Found no response to edit.")
 
 
-def measure_training(cli: list[str], bot: Path, epochs: int | None) -> Figures:
-    if epochs:  # the networks are as large, so they serve as slowly, but training is not compared
-        config = bot / "config.yml"
-        config.write_text(
-            re.sub(r"epochs: *\d+", f"epochs: {epochs}", config.read_text("utf-8")), "utf-8"
-        )
-    training = run([*cli, "train"], bot)
+def cut_short(config: Path, epochs: int) -> None:
+    """The pipeline's networks stay as large, so they serve as slowly."""
+    settings = yaml.safe_load(config.read_text("utf-8"))
+    for component in settings["pipeline"]:
+        if component["name"] in ("DIETClassifier", "ResponseSelector"):
+            component["epochs"] = epochs
+    config.write_text(yaml.safe_dump(settings), "utf-8")
+
+
+def measure_training(cli: list[str], bot: Path, times: int) -> Figures:
+    costs = [run([*cli, "train", "--force"], bot) for _ in range(times)]
     figures = {
-        "`train`, no cache (s)": training.seconds,
-        "`train`, peak memory (MB)": training.megabytes,
+        TRAINING: statistics.median(cost.seconds for cost in costs),
+        "`train`, peak memory (MB)": max(cost.megabytes for cost in costs),
     }
     if cli == LALIA:
         edit_one_response(bot)
         figures["`train` after editing one response (s)"] = run([*cli, "train"], bot).seconds
-    return {} if epochs else figures
+    return figures
+
+
+def measure_start(cli: list[str], bot: Path, text: str, times: int) -> list[float]:
+    seconds = []
+    for _ in range(times):
+        with serve(cli, bot, text) as server:
+            seconds.append(server.seconds_to_first_reply)
+    return seconds
 
 
 class Trial:
@@ -80,7 +95,6 @@ class Trial:
     def figures(self) -> Figures:
         slowest = statistics.quantiles(self._loaded, n=100)[-1]
         return {
-            "`run` to first reply (s)": self.server.seconds_to_first_reply,
             "One REST turn, median (ms)": 1000 * statistics.median(self._alone),
             THROUGHPUT: len(self._loaded) / self._load_seconds,
             f"{CLIENTS} clients, 99th percentile (ms)": 1000 * slowest,
@@ -95,7 +109,6 @@ def measure(config: Path, rasa: Path | None, large_epochs: int | None) -> list[F
     """Lalia in memory, Lalia on its default store, and Rasa on its own, which is memory."""
     source = config.parent
     texts, figures, trials = messages_for(source, MESSAGES), [], []
-    is_large = len(load_project(ProjectPaths(source), Problems()).nlu.examples) > LARGE
     contestants = [(LALIA, ["tracker_store: {type: in_memory}", ""])]
     contestants += [([str(rasa.absolute())], [""])] if rasa else []
     with ExitStack() as stack:
@@ -104,13 +117,17 @@ def measure(config: Path, rasa: Path | None, large_epochs: int | None) -> list[F
             (bot / config.name).replace(bot / "config.yml")
             (bot / "endpoints.yml").write_text("")
             (bot / "credentials.yml").write_text("rest:\n")
-            training = measure_training(
-                cli, bot, large_epochs if is_large and cli != LALIA else None
-            )
+            if large_epochs and cli != LALIA:
+                cut_short(bot / "config.yml", large_epochs)
+            times = REPEATS if cli == LALIA else 1
+            training = measure_training(cli, bot, times)
             for endpoints in all_endpoints:
                 (bot / "endpoints.yml").write_text(endpoints)
-                trials.append(Trial(stack.enter_context(serve(cli, bot, texts[0])), texts))
-                figures.append(dict(training))
+                starts = measure_start(cli, bot, texts[0], times - 1)
+                server = stack.enter_context(serve(cli, bot, texts[0]))
+                trials.append(Trial(server, texts))
+                start = statistics.median([*starts, server.seconds_to_first_reply])
+                figures.append(training | {"`run` to first reply (s)": start})
         # The servers take turns, so that a slow spell of the machine falls on all of them.
         for trial in trials * ROUNDS:
             trial.take_turns()
@@ -131,23 +148,27 @@ def main() -> None:
     parser.add_argument(
         "bots", type=Path, nargs="+", metavar="BOT", help="a folder, or a config in it"
     )
-    cut_short = f"train Rasa only so long on a bot with over {LARGE:,} examples"
-    parser.add_argument("--large-epochs", type=int, metavar="N", help=cut_short)
+    limit = f"train Rasa's NLU only so long on a bot with over {LARGE:,} examples"
+    parser.add_argument("--large-epochs", type=int, metavar="N", help=limit)
     parser.add_argument("--rasa", type=Path, help="Rasa's command; without it, only Lalia runs")
     args = parser.parse_args()
+    compile_lalia()
     for bot in args.bots:
         config = bot if bot.is_file() else bot / "config.yml"
-        figures = measure(config, args.rasa, args.large_epochs)
+        is_large = len(load_project(ProjectPaths(config.parent), Problems()).nlu.examples) > LARGE
+        epochs = args.large_epochs if is_large else None
+        figures = measure(config, args.rasa, epochs)
         ours, theirs = figures[:2], figures[2] if args.rasa else {}
         print_heading(
             config.parent.name, "Rasa, in memory", "Lalia, in memory", "Gain", "SQLite", "Gain"
         )
         for name in ours[0]:
             other, cells = theirs.get(name), []
+            bound = "over " if epochs and other and name == TRAINING else ""
             for figure in (own[name] for own in ours):
                 gain = other and (figure / other if name == THROUGHPUT else other / figure)
-                cells += [shown(figure), shown(gain)]
-            print_row(name, shown(other), *cells)
+                cells += [shown(figure), bound + shown(gain)]
+            print_row(name, bound + shown(other), *cells)
 
 
 if __name__ == "__main__":

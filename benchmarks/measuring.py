@@ -1,5 +1,6 @@
 """What the benchmarks share: running a command under measurement, and printing a table."""
 
+import compileall
 import os
 import shutil
 import subprocess
@@ -10,6 +11,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import lalia
+
 LALIA = [sys.executable, "-m", "lalia"]
 ENVIRONMENT = os.environ | {"RASA_TELEMETRY_ENABLED": "false"}
 
@@ -17,6 +20,11 @@ ENVIRONMENT = os.environ | {"RASA_TELEMETRY_ENABLED": "false"}
 class Cost(NamedTuple):
     seconds: float
     megabytes: float  # the peak
+
+
+def compile_lalia() -> None:
+    """As installing a wheel does. With PYTHONDONTWRITEBYTECODE, a checkout has no bytecode."""
+    compileall.compile_dir(Path(lalia.__file__).parent, quiet=1)
 
 
 def run(command: Sequence[str | Path], folder: Path) -> Cost:
