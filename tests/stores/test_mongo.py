@@ -1,6 +1,7 @@
 """What is particular to the store in MongoDB."""
 
 import asyncio
+from contextlib import suppress
 from itertools import count
 
 import pytest
@@ -119,6 +120,19 @@ async def test_erasing_does_not_damage_a_first_turn_under_way(store, linked, lin
 async def test_a_turn_may_be_larger_than_a_document(store):
     texts = ["a", "0123456789" * 1_700_000, "b"]
     assert await store.turns(await say(store, begin(), *texts)) == list(map(events, texts))
+
+
+async def test_the_time_limit_holds_if_the_driver_misses_a_cancellation(
+    store, impatient, monkeypatch
+):
+    async def find_one(*_):
+        with suppress(asyncio.CancelledError):
+            await asyncio.Event().wait()
+        await asyncio.sleep(5)
+
+    monkeypatch.setattr("pymongo.asynchronous.collection.AsyncCollection.find_one", find_one)
+    with impatient(), pytest.raises(StoreError, match="did not answer"):
+        await store.find("ann")
 
 
 async def test_missing_turns_are_an_error(store, database):

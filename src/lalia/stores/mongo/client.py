@@ -58,16 +58,24 @@ class Client:
 
     async def call(self, work: Callable[[], Awaitable[T]]) -> T:
         """On a broken connection the work is done once more, so it must bear repeating."""
+        task = asyncio.create_task(_with_one_retry(work))
         try:
             async with asyncio.timeout(CALL_SECONDS):
-                try:
-                    return await work()
-                except errors.ServerSelectionTimeoutError:
-                    raise
-                except errors.ConnectionFailure:
-                    return await work()
+                return await asyncio.shield(task)
         except (errors.PyMongoError, errors.DocumentTooLarge, OSError) as error:
             raise StoreError(f"MongoDB {_explain(error)}") from None
+        finally:
+            while task.cancel():  # the driver can miss a cancellation while it looks for a server
+                await asyncio.wait([task], timeout=0.05)
+
+
+async def _with_one_retry(work: Callable[[], Awaitable[T]]) -> T:
+    try:
+        return await work()
+    except errors.ServerSelectionTimeoutError:
+        raise
+    except errors.ConnectionFailure:
+        return await work()
 
 
 def _explain(error: Exception) -> str:
