@@ -230,7 +230,7 @@ def _month_number(name: str) -> int:
 
 
 _AT = r"(?:(?:at|around|about|@) )?"
-_HALF = r"(?: ?(?P<half>[ap]\.m\.?|[ap]m\b))"
+_HALF = r"(?: ?(?P<half>[ap]\.m\.?|[ap] ?m\b))"
 _SECOND = r"(?::(?P<second>[0-5]\d)(?:\.\d{1,9})?)?"
 _PART = "|".join(_PARTS)
 _DAY = r"(?P<day>\d\d?)(?P<suffix>st|nd|rd|th)?"
@@ -254,7 +254,7 @@ _GRAMMAR: list[tuple[str, _Fill]] = [
     ),
     (rf"(?:on )?(?:the )?{_DAY}(?: of | |-)?{_MONTH}{_YEAR}", PhraseReader._date),
     (
-        r"(?:on )?the (?P<day>\d\d?)(?P<suffix>st|nd|rd|th)"
+        r"(?:on )?the (?P<day>\d\d?)(?P<suffix>st|nd|rd|th)(?! \w+day)"
         rf"(?:{NOTHING_COUNTED}|(?= of (?:this|next|last) month))",
         PhraseReader._date,
     ),
@@ -277,7 +277,7 @@ _GRAMMAR: list[tuple[str, _Fill]] = [
         PhraseReader._period,
     ),
     (rf"(?:the )?(?P<which>next|last|past) (?P<duration>{DURATION})", PhraseReader._recent),
-    (rf"in (?P<duration>{DURATION})", PhraseReader._offset),
+    (rf"in (?P<duration>{DURATION})(?: from (?:now|today)\b)?", PhraseReader._offset),
     (rf"(?P<duration>{DURATION}) (?:ago|from now|from today)\b", PhraseReader._offset),
     (rf"{_AT}(?P<hour>\d\d?)(?:[:. ](?P<minute>\d\d))?{_HALF}", PhraseReader._clock),
     (rf"{_AT}(?P<hour>\d\d?):(?P<minute>\d\d){_SECOND}(?![\d:]){_HALF}?", PhraseReader._clock),

@@ -37,7 +37,7 @@ def range_ends(when: When, following: When | None, text: str) -> tuple[When, Whe
     room = following.start if following else len(text)
     if (bare := _BARE_END.match(text, when.end)) and bare.end() <= room:
         last = _like(when, bare, bare.start("number"), 1)
-        return last and _announced(when, last, text, is_bare=not bare["suffix"])
+        return _announced(when, last, text, is_bare=not bare["suffix"]) if last else None
     is_day = when.day and when.grain == "day" and not when.clock
     if is_day and (hours := _BARE_HOURS.match(text, when.end)) and hours.end() <= room:
         opens, closes = _hour(int(hours["first"])), _hour(int(hours["last"]))
