@@ -80,8 +80,7 @@ class RabbitMQ(Server):
             "RABBITMQ_LOG_BASE": self.folder,
             "RABBITMQ_LOGS": "-",
             "RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS": (
-                "+S 1 +SDcpu 1 +sbwt none +sbwtdcpu none +sbwtdio none "  # no thread spins
-                f"-kernel inet_dist_use_interface {loopback}"
+                f"+S 1 +sbwt none -kernel inet_dist_use_interface {loopback}"
             ),
         }
         return {"env": os.environ | {name: str(value) for name, value in settings.items()}}
