@@ -1,5 +1,6 @@
 """Parses a message by passing it through a model's components."""
 
+import asyncio
 from collections.abc import Sequence
 from typing import Any
 
@@ -19,6 +20,7 @@ class Pipeline:
     def __init__(self, components: Sequence[Component[Any]], domain: Domain) -> None:
         self._components = components
         self._domain = domain
+        self._in_progress = 0
 
     @property
     def fallback_threshold(self) -> float | None:
@@ -42,9 +44,7 @@ class Pipeline:
         if stated := parse_shortcut(text, self._domain):
             return stated
         message = Message(text)
-        for component in self._components:
-            if pending := component.process(message):
-                await pending
+        await self._process(message)
         intent = message.intent
         selections = message.output.get("response_selector", {})
         if intent["name"] in selections.get("all_retrieval_intents", ()):
@@ -58,3 +58,18 @@ class Pipeline:
             "intent_ranking": message.intent_ranking,
             **message.output,
         }
+
+    async def _process(self, message: Message) -> None:
+        """Messages that arrive together pass each component together, while its code and weights
+        are in the processor's cache."""
+        self._in_progress += 1
+        try:
+            await asyncio.sleep(0)
+            is_in_company = self._in_progress > 1
+            for component in self._components:
+                if pending := component.process(message):
+                    await pending
+                elif is_in_company:
+                    await asyncio.sleep(0)
+        finally:
+            self._in_progress -= 1
