@@ -72,3 +72,11 @@ def test_a_rich_response_becomes_rasas_rest_messages():
         {"image": "two.png"},
         {"text": "pick\n\none", "buttons": [{"title": "two", "payload": "/a"}]},
     ]
+
+
+def test_cards_that_are_not_in_a_list_lose_no_reply():
+    said = [{"text": "hi", "elements": 7}, {"elements": {"title": "a", "subtitle": "b"}}]
+    assert list(plain_messages(map(bot_event, said))) == [
+        {"text": "hi"},
+        {"text": "a : b", "buttons": []},
+    ]

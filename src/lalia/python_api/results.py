@@ -4,6 +4,7 @@ from typing import Any, Self
 
 from msgspec import Struct
 
+from lalia.agent.outgoing import as_list
 from lalia.events import Json
 
 
@@ -60,6 +61,6 @@ class Reply(Struct, frozen=True):
     @classmethod
     def from_json(cls, message: Json) -> Self:
         given = message.get("buttons") or []  # an action can put anything here
-        buttons = [Button.from_json(b) for b in (given if isinstance(given, list) else [given])]
+        buttons = [Button.from_json(b) for b in as_list(given)]
         others = map(message.get, ("image", "attachment", "custom"))
         return cls(message.get("text"), buttons, *others)

@@ -10,6 +10,7 @@ from contextlib import contextmanager, nullcontext
 from lalia.agent.agent import Agent
 from lalia.agent.channel import Channel, Incoming
 from lalia.agent.explanation import explain
+from lalia.agent.outgoing import as_list
 from lalia.agent.turn import Turn
 from lalia.cli.shell.explanations import print_explanation
 from lalia.cli.terminal import PROMPT, printable, typed_lines
@@ -74,7 +75,7 @@ class TerminalChat(Channel):
         for message in messages:
             for key, content in message.items():
                 if key == "buttons":
-                    for button in content:
+                    for button in as_list(content):
                         self._buttons.append(
                             button if isinstance(button, dict) else {"title": button}
                         )

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+from lalia.agent.outgoing import as_list
 from lalia.events import Json
 from lalia.server.channels.messaging.lengths import shorten, split
 from lalia.server.channels.messaging.offers import fit_payload
@@ -10,7 +11,6 @@ from lalia.server.channels.messaging.rendering import (
     NO_TEXT,
     Button,
     Rendering,
-    as_list,
     as_text,
     in_groups,
     read_buttons,

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from lalia.agent.outgoing import as_list, read_cards
 from lalia.events import BotUttered, Json
 
 NO_TEXT = "…"  # platforms take no buttons without a text
@@ -27,19 +28,11 @@ def read_buttons(listed: Any) -> list[Button]:
     return [Button(title, payload or title, "" if payload else url, written)] if title else []
 
 
-def read_cards(elements: Any) -> list[Json]:
-    return [card for card in as_list(elements) if isinstance(card, dict) and card]
-
-
 def offered(event: BotUttered) -> list[Button]:
     """Every button that an event shows, in their order."""
     data = event.data or {}
     on_cards = [card.get("buttons") for card in read_cards(data.get("elements"))]
     return read_buttons([data.get("quick_replies") or data.get("buttons"), on_cards])
-
-
-def as_list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
 
 
 def as_text(value: Any) -> str:

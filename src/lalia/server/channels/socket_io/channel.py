@@ -14,12 +14,12 @@ from msgspec import Meta, Struct
 
 from lalia.agent.agent import Agent
 from lalia.agent.channel import Incoming, SendError
+from lalia.agent.outgoing import as_list
 from lalia.agent.ownership import check_sender_id
 from lalia.agent.refusals import BacklogError, BadMessageError, ForeignConversationError
 from lalia.events import BotUttered, Json
 from lalia.project.options import Options
 from lalia.server.channels.base import WebChannel
-from lalia.server.channels.messaging.rendering import as_list
 from lalia.server.channels.repeats import MessageId, delivery_id
 from lalia.server.channels.socket_io.sockets import UNREADABLE, SocketServer
 from lalia.server.http.wire import MAX_NESTING, check_limits

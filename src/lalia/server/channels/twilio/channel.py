@@ -9,11 +9,12 @@ from aiohttp import web
 
 from lalia.agent.agent import Agent
 from lalia.agent.channel import Incoming, SendError
+from lalia.agent.outgoing import as_list
 from lalia.events import BotUttered, Json
 from lalia.project.options import Options
 from lalia.server.channels.messaging.channel import PlatformChannel, Url
 from lalia.server.channels.messaging.pace import Pace
-from lalia.server.channels.messaging.rendering import as_list, as_text
+from lalia.server.channels.messaging.rendering import as_text
 from lalia.server.channels.twilio.menu import Menu
 from lalia.server.channels.twilio.rendering import TwilioRendering
 from lalia.server.channels.twilio.signature import called_urls, sign
