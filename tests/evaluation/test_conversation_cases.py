@@ -191,12 +191,11 @@ async def test_a_saved_conversation_passes(project, run):
     assert await run(f"{text}stubs: {{action_book: }}") != []
 
 
-@pytest.mark.parametrize("policies", ["RulePolicy", "MemoizationPolicy"])
-def test_training_stories_are_read_where_the_model_had_them(command_folder, capsys, policies):
+def test_training_stories_are_read_where_the_model_had_them(command_folder, capsys):
     files = {f"flows/{name}.yml": FILES[name] for name in ("rules", "stories")}
     files["tests/a.yml"] = case("user: /ask, intent: ask")
     unused = "stories: [{story: unused, steps: [intent: greet, action: utter_no]}]"
-    write(command_folder, files, domain=FILES["domain"], config=f"policies: [{policies}]", a=unused)
+    write(command_folder, files, domain=FILES["domain"], config="policies: [RulePolicy]", a=unused)
 
     def totals():
         assert main(["test", "conversations"]) == 0

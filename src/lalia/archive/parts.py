@@ -45,6 +45,7 @@ class Manifest(Struct, kw_only=True):
     trained_at: str
     pipeline: list[PartEntry] = []
     policies: list[PartEntry] = []
+    story_files: list[str] = []  # of the stories and rules, for tests to compare with
     persona: PartEntry | None = None
     patterns: PartEntry | None = None
 

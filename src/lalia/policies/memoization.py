@@ -40,7 +40,6 @@ class _Memory(Struct, array_like=True):
 class _Memories(Struct):
     situations: list[Situation]
     decisions: list[_Memory]
-    story_files: list[str] = []
 
 
 def _is_memorable(decision: Decision, script: Script) -> bool:
@@ -70,12 +69,11 @@ class MemoizationPolicy(Policy[MemoizationOptions]):
             )
             for decision in script.story_decisions
         ]
-        return Part(_Memories(list(numbers), decisions, script.files))
+        return Part(_Memories(list(numbers), decisions))
 
     def load(self, part: Part) -> None:
         memories = part.read(_Memories)
         self._situations, self._decisions = memories.situations, memories.decisions
-        self.story_files = memories.story_files
         self._numbers = {situation: number for number, situation in enumerate(self._situations)}
         self._taken_in: dict[int | None, list[int]] = {}
         for number, decision in enumerate(self._decisions):

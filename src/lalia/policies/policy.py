@@ -1,6 +1,5 @@
 """The interface of a policy, and what it answers."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, Generic
@@ -41,10 +40,6 @@ class Script:
     augmentation: int
     problems: Problems
 
-    @property
-    def files(self) -> list[str]:
-        return list(dict.fromkeys(story.at.file for story in self.stories))
-
     @cached_property
     def story_decisions(self) -> list[Decision]:
         return story_graph([story for story in self.stories if not story.is_rule], self.domain)
@@ -56,7 +51,6 @@ class Script:
 
 class Policy(Generic[SomeOptions]):
     options_type: ClassVar[type[Options]]
-    story_files: Sequence[str] = ()  # where the stories and rules were, if its part records that
 
     @classmethod
     def fit(cls, options: SomeOptions, script: Script) -> Part:

@@ -128,6 +128,7 @@ class Training:
             language=self._project.config.language,
             pipeline=entries(self._pipeline),
             policies=entries(self._policies),
+            story_files=list(dict.fromkeys(story.at.file for story in self._project.stories)),
             **small_talk,
         )
         return Model(manifest, self._project.domain, self._parts)

@@ -11,8 +11,7 @@ from lalia.project.stories import Step, Story, read_stories
 
 def training_stories(bot: Bot) -> list[Story]:
     """Those in `data/`, if the model names no file that is here. Faults are left to training."""
-    root = bot.project.root
-    names = (name for policy in bot.ensemble.policies for name in policy.story_files)
+    root, names = bot.project.root, bot.manifest.story_files
     paths = [root / name for name in names if (root / name).is_file()] or [root / "data"]
     stories = []
     for file in read_data_files(paths, Problems()):

@@ -30,12 +30,10 @@ class RulePolicy(Policy[RuleOptions]):
         book = compile_rules(rules, stories)
         if options.check_for_contradictions:
             book = review(book, rules, stories, script.domain, script.problems)
-        book.story_files = script.files
         return Part(book)
 
     def load(self, part: Part) -> None:
         self._book = part.read(Rulebook)
-        self.story_files = self._book.story_files
         self.view = StoryView(self._book.rule_only_slots, self._book.rule_only_loops)
 
     def can_outrank_certainty(self, tracker: Tracker) -> bool:

@@ -58,7 +58,6 @@ class Rulebook(Struct, dict=True):
     hidden_keys: set[str] = set()  # rulings that no story contains
     rule_only_slots: frozenset[str] = frozenset()
     rule_only_loops: frozenset[str] = frozenset()
-    story_files: list[str] = []
 
     @cached_property
     def depth(self) -> int:
