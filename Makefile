@@ -3,7 +3,8 @@ PYTHON ?= python3
 EXTRAS ?= dev
 BIN := .venv/bin
 # Input is kept from pip, so that what is piped to `make demo` reaches the bot.
-INSTALL := < /dev/null $(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e
+INSTALL := < /dev/null $(BIN)/pip install --quiet --disable-pip-version-check $(PIP_FLAGS) \
+	-c constraints.txt -e
 
 .PHONY: demo test lint constraints
 
