@@ -1,4 +1,5 @@
 import asyncio
+import json
 
 import pytest
 from support.projects import EXACT_POLICIES, examples, responses
@@ -125,6 +126,21 @@ async def test_an_example_is_moved_in_a_crlf_file_and_undone(pupil):
     assert (await bot.teach("bye", "cheers"))[1]["changes"] == []
     await bot.settle(draft, "undo")
     assert bot.files() == before
+
+
+async def test_examples_in_json_are_watched_but_not_edited(pupil):
+    def document(*texts):
+        listed = [{"text": text, "intent": "bye"} for text in texts]
+        return json.dumps({"rasa_nlu_data": {"common_examples": listed}})
+
+    bot = await pupil()
+    (old := bot.studio.root / "data/old.json").write_text(document("ciao", "adieu"))
+    assert await bot.talk("hello", "ciao") == ["hello", "bye"]
+    _, draft = await bot.teach("bye", "so long")
+    assert [change["file"] for change in draft["changes"]] == ["data/nlu.yml"]
+    _, error = await bot.teach("greet", "ciao")
+    assert "'ciao' is an example in data/old.json" in str(error)
+    assert old.read_text() == document("ciao", "adieu")
 
 
 async def test_undo_refuses_once_any_of_its_files_has_changed(pupil):

@@ -1,5 +1,6 @@
 """Finds a project's files, and reads one within the limit on its size."""
 
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from lalia.errors import Location, Problems
@@ -39,14 +40,22 @@ def files_under(folder: Path, seen: frozenset[Path] = frozenset()) -> list[Path]
     return [entry for entry in entries if entry.is_file()] + [f for fs in nested for f in fs]
 
 
-def name_old_formats(path: Path, problems: Problems) -> None:
+def json_data_files(paths: Iterable[Path]) -> list[Path]:
+    """Those in Rasa's NLU format. Other JSON, such as an action's data, often lies beside them."""
+    return list(dict.fromkeys(file for path in paths for file in _in_old_format(path, ".json")))
+
+
+def name_markdown_data(path: Path, problems: Problems) -> None:
+    for file in _in_old_format(path, ".md"):
+        cause = "This file is skipped: Markdown training data is not supported."
+        fix = "Convert it to YAML with Rasa 2.8's 'rasa data convert'."
+        problems.add("W103", Location(str(file)), cause, fix)
+
+
+def _in_old_format(path: Path, suffix: str) -> Iterator[Path]:
     for file in files_under(path) if path.is_dir() else [path]:
-        signs = _OLD_FORMAT_SIGNS.get(file.suffix.lower())
-        if signs and file.is_file():
+        if file.suffix.lower() == suffix and file.is_file():
             with file.open("rb") as stream:
                 start = stream.read(4096)
-            if any(sign in start for sign in signs):
-                cause = "This file is skipped: Markdown and JSON training data are not supported."
-                tool = "'lalia" if file.suffix.lower() == ".json" else "Rasa 2.8's 'rasa"
-                fix = f"Convert it to YAML with {tool} data convert'."
-                problems.add("W103", Location(str(file)), cause, fix)
+            if any(sign in start for sign in _OLD_FORMAT_SIGNS[suffix]):
+                yield file

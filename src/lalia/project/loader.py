@@ -11,8 +11,9 @@ from lalia.project import references
 from lalia.project.config import Config, read_config
 from lalia.project.domain.builder import DOMAIN_KEYS, DomainBuilder
 from lalia.project.domain.moods import add_moods, let_stories_see_moods
-from lalia.project.files import name_old_formats, yaml_files
+from lalia.project.files import json_data_files, name_markdown_data, yaml_files
 from lalia.project.nlu.data import NluData, read_nlu
+from lalia.project.nlu.json_data import read_json_nlu
 from lalia.project.stories import Story, read_stories
 from lalia.project.yaml.nodes import Fields, Node
 from lalia.project.yaml.reading import read_yaml
@@ -61,10 +62,12 @@ def load_project(
     domain_files = _read_domain_files(domain_path, problems) if domain_path else []
     data_paths = paths.data or [paths.root / "data"]
     data = read_data_files(data_paths, problems) if with_nlu or with_stories else []
+    nlu = NluData()
+    for path in json_data_files(data_paths) if with_nlu or with_stories else ():
+        read_json_nlu(path, nlu, paths.root, problems)
     is_whole = all_were_read(problems)
 
     builder = DomainBuilder(domain_files)
-    nlu = NluData()
     for file in data:
         read_nlu(file["nlu"], nlu, paths.root)
         builder.add_data_responses(file["responses"])
@@ -155,7 +158,7 @@ def read_data_files(paths: Sequence[Path], problems: Problems) -> list[Fields]:
             cause = "This file is skipped, as it has no nlu, stories, rules or responses section."
             node.report("W102", cause, "Check the top-level key, or move the file elsewhere.")
     for path in paths:
-        name_old_formats(path, problems)
+        name_markdown_data(path, problems)
     return documents
 
 

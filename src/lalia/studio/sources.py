@@ -9,7 +9,7 @@ from pathlib import Path, PurePath
 
 from lalia.errors import Location, Problems
 from lalia.project.config import Config, read_config
-from lalia.project.files import files_under, read_limited
+from lalia.project.files import files_under, json_data_files, read_limited
 from lalia.project.loader import ProjectPaths
 from lalia.project.nlu.lookups import lookup_folders
 from lalia.project.persona.transcripts import corpus_file
@@ -37,6 +37,12 @@ class Sources:
         found = list(filter(is_yaml, _files([*self.main(), *self._data()])))
         lists = [path for file in found for path in _lookup_lists(file, self._root, stamp_of(file))]
         return [*found, *filter(os.path.isfile, (*lists, *self._persona_files()))]
+
+    def read_only(self) -> list[Path]:
+        """Training data that is watched, but that the studio cannot edit."""
+        with suppress(OSError):  # training says what is wrong with it
+            return json_data_files(self._data())
+        return []
 
     def tests(self) -> list[Path]:
         return list(filter(is_yaml, _files([self._root / "tests"])))

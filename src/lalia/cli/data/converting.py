@@ -7,6 +7,7 @@ from pathlib import Path
 
 from lalia.cli.loading import report
 from lalia.errors import LaliaError, Problems
+from lalia.project.files import json_data_files
 from lalia.project.nlu.csv_items import csv_bytes, read_csv_items
 from lalia.project.nlu.items import NluFiles, nlu_text, read_nlu_files
 from lalia.project.nlu.json_items import read_json_items
@@ -28,7 +29,7 @@ def convert_nlu(args: argparse.Namespace) -> None:
     report(problems)
     if not data.items:
         names = ", ".join(map(str, args.data))
-        hint = " In a folder, only YAML is read." if any(p.is_dir() for p in args.data) else ""
+        hint = " A table must be named by itself." if any(p.is_dir() for p in args.data) else ""
         raise LaliaError(f"There is no NLU data in {names}: no example was found.{hint}")
     if out.resolve() in {path.resolve() for path in data.paths}:
         raise LaliaError(f"{out} is among the files to convert. Choose another --out.")
@@ -61,7 +62,7 @@ def _target(args: argparse.Namespace) -> tuple[Path, str]:
 def _read(paths: list[Path], problems: Problems) -> NluFiles:
     others = [p for p in paths if p.is_file() and p.suffix.lower() in (*_TABLES, *_UNREAD, ".json")]
     data = read_nlu_files([path for path in paths if path not in others], problems)
-    for path in dict.fromkeys(others):
+    for path in dict.fromkeys([*others, *json_data_files(paths)]):
         if (suffix := path.suffix.lower()) in _UNREAD:
             raise LaliaError(f"{path} is not YAML, CSV or JSON. {_UNREAD[suffix]}")
         data.items += read_json_items(path) if suffix == ".json" else read_csv_items(path, problems)

@@ -7,8 +7,10 @@ from pathlib import Path
 
 from lalia.cli.loading import report
 from lalia.errors import LaliaError, Problems
+from lalia.project.files import json_data_files
 from lalia.project.loader import read_data_files
 from lalia.project.nlu.items import NluFiles, nlu_text, read_nlu_files
+from lalia.project.nlu.json_items import read_json_items
 from lalia.project.splitting import split_nlu, split_stories
 from lalia.project.writing.saving import digest_on_disk, save
 from lalia.project.yaml.dumping import yaml_text
@@ -20,6 +22,8 @@ _HEADING = "# Written by 'lalia data split', which replaces this file when it ru
 def write_nlu_split(args: argparse.Namespace) -> None:
     problems = Problems()
     data = read_nlu_files([args.nlu], problems)
+    for path in json_data_files([args.nlu]):
+        data.items += read_json_items(path)
     report(problems)
     if not _example_count(data):
         raise LaliaError(f"There are no NLU examples in {args.nlu}. Name their place with -u.")

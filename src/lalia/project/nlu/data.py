@@ -57,7 +57,7 @@ def read_nlu(section: Node, data: NluData, root: Path = Path()) -> None:
             case "synonym":
                 data.synonyms |= {text: name for text, _ in lines}
             case "regex":
-                data.regexes.setdefault(name, []).extend(_patterns(lines, item))
+                data.regexes.setdefault(name, []).extend(valid_patterns(lines, item))
             case "lookup":
                 phrases = lookup_phrases(name, lines, root, item.problems)
                 data.lookups.setdefault(name, []).extend(phrases)
@@ -104,7 +104,7 @@ def _examples(name: str, lines: list[tuple[str, Location]], item: Node) -> Itera
         yield Example(text, intent, at, entities, name if slash else None)
 
 
-def _patterns(lines: list[tuple[str, Location]], item: Node) -> Iterator[str]:
+def valid_patterns(lines: list[tuple[str, Location]], item: Node) -> Iterator[str]:
     for pattern, at in lines:
         try:
             compiled = regex.compile(pattern)

@@ -17,14 +17,14 @@ class _Entity(Struct):
     group: str | None = None
 
 
-class _Example(Struct):
+class JsonExample(Struct):
     text: str
     intent: str | None = None
     entities: list[_Entity] | None = None
 
 
 class _Data(Struct):
-    common_examples: list[_Example]
+    common_examples: list[JsonExample] = []
 
 
 class _Document(Struct):
@@ -39,10 +39,10 @@ def read_json_examples(content: bytes, at: Location) -> list[Example]:
     except (msgspec.DecodeError, RecursionError) as error:
         shape = '{"rasa_nlu_data": {"common_examples": [{"text": "hi", "intent": "greet"}]}}'
         raise LaliaError(f"{at} should be JSON such as {shape}. The problem: {error}.") from None
-    return [_example(given, at) for given in document.rasa_nlu_data.common_examples]
+    return [as_example(given, at) for given in document.rasa_nlu_data.common_examples]
 
 
-def _example(given: _Example, at: Location) -> Example:
+def as_example(given: JsonExample, at: Location) -> Example:
     shift = len(given.text) - len(given.text.lstrip())  # parsing strips the text
     spans = [
         Span(e.start - shift, e.end - shift, e.entity, e.value, e.role, e.group)

@@ -1,4 +1,4 @@
-"""All that a file in Rasa's JSON format holds, for converting it."""
+"""All that a file in Rasa's JSON format holds, for converting or splitting it."""
 
 from pathlib import Path
 
@@ -33,7 +33,7 @@ class _Lookup(Struct):
 
 
 class _Data(Struct):
-    common_examples: list[_Example]
+    common_examples: list[_Example] = []
     entity_synonyms: list[_Synonym] = []
     regex_features: list[_Regex] = []
     lookup_tables: list[_Lookup] = []

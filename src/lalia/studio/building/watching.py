@@ -35,5 +35,6 @@ def changed(before: Stamps, after: Stamps) -> list[Path]:
 
 
 def _take(sources: Sources, package: str) -> Snapshot:
-    groups = sources.for_training(), sources.tests(), sources.components(), sources.code(package)
+    data = [*sources.for_training(), *sources.read_only()]
+    groups = data, sources.tests(), sources.components(), sources.code(package)
     return Snapshot(*({path: stamp_of(path) for path in group} for group in groups))

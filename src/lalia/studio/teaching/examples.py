@@ -74,6 +74,11 @@ def _place(shelves: Shelves, draft: Draft, intent: str, example: Example, clears
     )
     homes = []
     for name, its_intent, its_text in dict.fromkeys(found):
+        if name.lower().endswith(".json"):
+            raise LaliaError(
+                f"'{its_text}' is an example in {name}, and the studio edits only YAML. "
+                "Convert that file with 'lalia data convert nlu', then remove it."
+            )
         if its_text == text:
             old = find_example(shelves.files.read(name)[0], its_intent, text)[0]
             line = Line(line.text if example.entities or clears else old.text, old.metadata)

@@ -8,6 +8,7 @@ from lalia.domain import DEFAULT_INTENTS, NLU_FALLBACK
 from lalia.errors import LaliaError, Location, Problems
 from lalia.project.loader import ProjectPaths, all_were_read, load_project
 from lalia.studio.files import ProjectFiles
+from lalia.studio.sources import is_yaml
 from lalia.studio.teaching.draft import Draft
 
 
@@ -34,7 +35,8 @@ class Shelves:
 
     def for_examples(self, intent: str) -> str:
         """Where the intent has most of its own, or else its kin, or else the other intents."""
-        base, everyone = intent.partition("/")[0], self.project.nlu.examples
+        base = intent.partition("/")[0]
+        everyone = [e for e in self.project.nlu.examples if is_yaml(Path(e.at.file))]
         kin = [example for example in everyone if example.intent == base]
         own = [example for example in kin if (example.retrieval_intent or base) == intent]
         alike = [e for e in everyone if bool(e.retrieval_intent) == (base != intent)]
