@@ -169,6 +169,28 @@ def test_the_projects_own_modules_are_never_offered_to_pip(check, extends_path):
     expect(found(report), *([] if extends_path else ports))
 
 
+def test_a_module_from_pythonpath_is_not_offered_to_pip(check):
+    code = "import own_api, own_kit\nimport absent_driver"
+    files = {"actions/absent_driver.py": code, "lib/town/own_api.py": "", "lib/own_kit/a.py": ""}
+    expect(
+        found(check(files)),
+        ("port", "actions/absent_driver.py:1", "own_api lies in lib/town, where"),
+        ("port", "actions/absent_driver.py:1", "own_kit lies in lib, where"),
+        ("install", "actions/absent_driver.py:2", "pip install absent-driver"),
+    )
+
+
+def test_what_rasa_retired_is_given_its_successor(check):
+    pipeline = "ConveRTTokenizer, ConveRTFeaturizer, {name: DucklingHTTPExtractor, url: x}"
+    report = check(config=f"pipeline: [{pipeline}]\npolicies: [RulePolicy, MappingPolicy]")
+    expect(
+        found(report),
+        ("unsupported", "config.yml:1", "Put SentenceEncoderFeaturizer in its place."),
+        ("unsupported", "config.yml:2", "a rule for each intent that has 'triggers'"),
+    )
+    assert {"WhitespaceTokenizer", "DucklingEntityExtractor"} <= set(report["runs_as_it_is"])
+
+
 def test_the_verdict_names_what_must_be_supplied(check):
     duckling = "{name: DucklingEntityExtractor, url: '${UNSET_DUCKLING}'}"
     report = check(config=f"pipeline: [KeywordIntentClassifier, {duckling}]\n{EXACT_POLICIES}")

@@ -144,6 +144,7 @@ async def test_pretrained_models_that_nothing_reads_need_not_be_there(tmp_path, 
         "DIETClassifier",
         "{name: LanguageModelFeaturizer, model_weights: ./absent/folder}",
         "EntitySynonymMapper",
+        "ResponseSelector",  # with no retrieval intent to learn
     )
     parse = parser(tmp_path, config=config, nlu=HOTEL)
     assert (await parse(BOOK[0]))["intent"]["name"] == "book_room"
@@ -154,7 +155,8 @@ async def test_pretrained_models_that_nothing_reads_need_not_be_there(tmp_path, 
 @pytest.mark.parametrize("reader", ["ResponseSelector", "CRFEntityExtractor"])
 def test_a_pretrained_model_that_a_later_component_reads_is_kept(tmp_path, reader):
     config = stock("DIETClassifier", "LanguageModelFeaturizer", reader)
-    training = Training(Job(ProjectPaths(write(tmp_path, config=config, nlu=HOTEL)), force=True))
+    nlu = HOTEL + "  - {intent: faq/hours, examples: '- when do you open'}\n"
+    training = Training(Job(ProjectPaths(write(tmp_path, config=config, nlu=nlu)), force=True))
     assert "LanguageModelFeaturizer" in training.stale_parts
 
 

@@ -33,13 +33,16 @@ _PACKAGES = {  # whose name is not the one imported
     "docx": "python-docx",
     "dotenv": "python-dotenv",
     "googleapiclient": "google-api-python-client",
+    "jwt": "pyjwt",
     "Levenshtein": "levenshtein",
     "mysql": "mysql-connector-python",
     "MySQLdb": "mysqlclient",
     "PIL": "pillow",
     "psycopg2": "psycopg2-binary",
     "sklearn": "scikit-learn",
+    "slack": "slack-sdk",
     "spellchecker": "pyspellchecker",
+    "telebot": "pytelegrambotapi",
     "telegram": "python-telegram-bot",
 }
 
@@ -70,13 +73,17 @@ def missing_packages(
         name, package = dotted.partition(".")[0], module.name.rpartition(".")[0]
         if is_rasas(name) or _is_installed(name) or files.is_own(name):
             continue
-        if extends_path and files.is_in_a_subfolder(name):
+        if (home := files.subfolder_with(name)) and extends_path:
             continue
         folder = module.path.parent
         is_beside = (folder / f"{name}.py").is_file() or any((folder / name).glob("*.py"))
         if is_beside and module.path.stem != name:
             text = f"{name} lies beside this file, where Python does not look."
             yield Finding("port", text, at, f"Import it as {package}.{name}.", blocks)
+        elif home and name not in module.name.split("."):
+            text = f"{name} lies in {home.as_posix()}, where Python does not look."
+            fix = "Add that folder to PYTHONPATH. If a library of that name is meant, install it."
+            yield Finding("port", text, at, fix, blocks)
         else:
             places.setdefault(name, at)
     packages = (_PACKAGES.get(name, name.replace("_", "-")) for name in places)

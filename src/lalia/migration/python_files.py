@@ -52,14 +52,16 @@ class PythonFiles:
         top = dotted.partition(".")[0]
         return bool(self._file(top)) or any(self._root.joinpath(top).rglob("*.py"))
 
-    def is_in_a_subfolder(self, name: str) -> bool:
+    def subfolder_with(self, name: str) -> Path | None:
         """Near the top only, so as not to find the packages of a virtual environment."""
         patterns = (f"{up}/{name}{end}" for up in ("*", "*/*") for end in (".py", "/*.py"))
-        return any(any(self._root.glob(pattern)) for pattern in patterns)
+        file = next((file for pattern in patterns for file in self._root.glob(pattern)), None)
+        return file and (file.parent if file.stem == name else file.parent.parent)
 
     def package(self, name: str) -> list[str]:
         """The modules that `rasa_sdk` would import for it."""
-        inner = pkgutil.iter_modules([str(self._root.joinpath(*name.split(".")))], f"{name}.")
+        folder = self._root.joinpath(*name.split(".")).absolute()  # Python caches by this text
+        inner = pkgutil.iter_modules([str(folder)], f"{name}.")
         nested = (self.package(found.name) if found.ispkg else [found.name] for found in inner)
         return [name] * bool(self._file(name)) + [module for some in nested for module in some]
 

@@ -18,6 +18,7 @@ from lalia.project.config import ConfigEntry, default_entries
 from lalia.project.loader import Project
 from lalia.project.options import Options, read_options
 from lalia.training.default_pipeline import default_pipeline
+from lalia.training.retired import RENAMED, advice_for
 
 _MAKERS = {
     "spacy": "SpacyNLP",
@@ -61,7 +62,7 @@ def plan_pipeline(project: Project, problems: Problems, *, is_whole: bool = True
     if pipeline and len(pipeline) == len(entries):
         _check_order(pipeline, problems)
         _check_selectors(pipeline, project, problems)
-        pipeline = _without_idle_models(pipeline, problems) if is_whole else pipeline
+        pipeline = _without_idle_models(pipeline, project, problems) if is_whole else pipeline
     _check_spacy_models(pipeline, project.root, problems)
     return pipeline
 
@@ -83,13 +84,12 @@ def plan_policies(project: Project, problems: Problems) -> list[Planned]:
 def _resolve(entries: list[ConfigEntry], known: Mapping[str, Any], noun: str) -> list[Planned]:
     planned = []
     spellings = {name.lower(): name for name in known}
+    spellings |= {old.lower(): new for old, new in RENAMED.items() if new in known}
     for entry in entries:
-        is_rasa_path = entry.name.startswith("rasa.")
-        name = spellings.get(
-            (entry.name.rpartition(".")[2] if is_rasa_path else entry.name).lower()
-        )
-        if name is None:
-            fix = suggest(entry.name, known, f"Remove it, or use one of: {', '.join(known)}.")
+        short = entry.name.rpartition(".")[2] if entry.name.startswith("rasa.") else entry.name
+        if (name := spellings.get(short.lower())) is None:
+            choice = f"Remove it, or use one of: {', '.join(known)}."
+            fix = advice_for(short) or suggest(entry.name, known, choice)
             entry.options.report("E504", f"The {noun} '{entry.name}' is not supported.", fix)
             continue
         options = read_options(known[name].options_type, entry.options, name)
@@ -115,18 +115,25 @@ def _check_order(pipeline: list[Planned], problems: Problems) -> None:
                 )
 
 
-def _without_idle_models(pipeline: list[Planned], problems: Problems) -> list[Planned]:
+def _without_idle_models(
+    pipeline: list[Planned], project: Project, problems: Problems
+) -> list[Planned]:
     """A pretrained model that nothing reads changes no result, so it need not be there."""
     if not any("intent" in step.kind.makes for step in pipeline):
         return pipeline
     kept: list[Planned] = []
     for step in reversed(pipeline):
-        if step.name in _PRETRAINED and not any(_may_read(later, step) for later in kept):
+        working = (later for later in kept if not _has_nothing_to_select(later, project))
+        if step.name in _PRETRAINED and not any(_may_read(later, step) for later in working):
             cause = f"{step.name} is left out, as no component after it uses what it makes."
             problems.add("W506", step.at, cause, _PRETRAINED[step.name])
         else:
             kept.insert(0, step)
     return kept
+
+
+def _has_nothing_to_select(step: Planned, project: Project) -> bool:
+    return step.name == "ResponseSelector" and not project.nlu.retrieval_intents
 
 
 def _may_read(later: Planned, step: Planned) -> bool:
