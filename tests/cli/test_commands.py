@@ -104,6 +104,13 @@ def test_logging_flags(starter, tmp_path):
     assert (tmp_path / "log").read_text(encoding="utf-8") == result.stderr
 
 
+@pytest.mark.parametrize("command", ["x", "data migrate"])
+def test_rasas_other_commands_are_named(tmp_path, command):
+    result = lalia(*command.split(), cwd=tmp_path)
+    assert result.returncode == 2
+    assert f"'{command}'" in result.stderr and "invalid choice" not in result.stderr
+
+
 def test_rasas_other_flags_are_named(starter):
     result = lalia("train", "--finetune", "--epoch-fraction", "0.5", "--debug-plots", cwd=starter)
     assert (result.returncode, result.stderr.count("is not supported and is ignored")) == (0, 3)

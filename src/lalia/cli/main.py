@@ -62,6 +62,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         completion.complete(parser)
     if words and words[0] in _OTHER_RASA_COMMANDS:
         parser.error(f"Rasa's '{words[0]}' command is not supported")
+    if words[:2] == ["data", "migrate"]:
+        parser.error("'data migrate' is not needed: Lalia reads 2.x domains as they are")
     args = parser.parse_args(_with_model_flag(words))
     if "handler" not in args:
         parser.print_help()
