@@ -176,3 +176,25 @@ async def test_a_decision_carries_its_rule_and_line(bot):
         "rule 'A'",
         3,
     )
+
+
+async def test_a_form_left_waiting_takes_an_answer_that_no_story_has(bot):
+    chat = bot(
+        config="policies: [RulePolicy, {name: TEDPolicy, max_history: 1}]",
+        domain=DOMAIN
+        + "  utter_ask_tier: [{text: which}]\nforms: {pick: {required_slots: [tier]}}",
+        stories=stories("b > utter_y", "ask_hours > utter_hours"),
+        rules="""\
+            rules:
+            - {rule: start, steps: [intent: a, action: pick, active_loop: pick]}
+            - rule: submit
+              condition: [active_loop: pick]
+              steps: [action: pick, active_loop: null, action: utter_x]
+            """,
+    )
+    await chat.expect(
+        ("/a", ["which"]),
+        ("/ask_hours", ["hours"]),
+        ("/c", ["default"]),  # which the form refuses
+        ('/c{"tier": "gold"}', ["x"]),
+    )

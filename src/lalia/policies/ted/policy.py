@@ -40,8 +40,17 @@ class TEDPolicy(Policy[TedOptions]):
             if vote.confidence > self.options.e2e_confidence_threshold:
                 return replace(vote, is_by_text=True)
         if f"intent:{now.intent}" not in network.feature_numbers:
-            return None  # no story has this intent, so any answer would be a blind guess
+            return self._without_a_story(tracker, barred)
         return self._best(network, [*earlier, now], barred)
+
+    def _without_a_story(self, tracker: Tracker, barred: str | None) -> Vote | None:
+        """Any guess would be blind. But a form's answers need no story, so if an earlier turn left
+        one waiting, nothing else would ever lead back to it."""
+        loop = tracker.state.loop
+        if not loop or not loop.rejected or loop.name == barred:
+            return None
+        reason = "no story has this intent, and the form is still waiting"
+        return Vote(loop.name, tracker.state.message.confidence, self.name, reason)
 
     def _resembles_a_story(self, tracker: Tracker) -> bool:
         text = tracker.state.message.text
