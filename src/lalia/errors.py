@@ -74,5 +74,13 @@ def suggest(name: str, known: Iterable[str], otherwise: str) -> str:
     """A fix that names the nearest known spelling, if one is near."""
     spellings = {other.lower(): other for other in known if other != name}
     typed = unicodedata.normalize("NFKC", name).lower()  # full-width letters, for one
-    close = get_close_matches(typed, spellings, n=1, cutoff=0.75)
+    # A prefix that all such names have would make any two of them look alike.
+    prefix = next((p for p in ("utter_", "action_") if typed.startswith(p)), "")
+    alike = [
+        other
+        for other in spellings
+        if not (prefix and other.startswith(prefix))
+        or get_close_matches(typed.removeprefix(prefix), [other.removeprefix(prefix)], cutoff=0.65)
+    ]
+    close = get_close_matches(typed, alike, n=1, cutoff=0.75)
     return f"Did you mean '{spellings[close[0]]}'?" if close else otherwise

@@ -258,7 +258,7 @@ def test_flags(command, tmp_path):
     assert command("-s", "tests", "--max-stories", "1", *strict)[0] == 0
     status, shown = command(*strict)
     assert status == 0 and "3 of 3 stories" in shown and "These are training stories" in shown
-    assert "No story was tested" in command("--e2e")[1]
+    assert "in 'data' hold none. Name their place with -s" in command("--e2e")[1]
     command("-s", "tests", "--evaluate-model-directory")
     assert list(json.loads((tmp_path / "results.json").read_text()).values()) == [[1]]
 

@@ -85,6 +85,10 @@ def _steps(section: Node, domain: Domain) -> list[Step | Checkpoint]:
     steps: list[Step | Checkpoint] = []
     for item in section.items():
         fields = item.fields(_STEP_KEYS)
+        if _is_placeholder(fields):
+            if "intent" in fields:  # what follows would seem to answer the message before
+                break
+            continue
         match _kind(fields):
             case "checkpoint":
                 required = {name: v.plain() for name, v in fields["slot_was_set"].named_entries()}
@@ -96,6 +100,19 @@ def _steps(section: Node, domain: Domain) -> list[Step | Checkpoint]:
             case kind:
                 steps += [Step([event], item.at) for event in _events(kind, fields, domain)]
     return steps
+
+
+def _is_placeholder(fields: Fields) -> bool:
+    """Rasa lets a step that names nothing pass too."""
+    if "user" in fields and "intent" in fields and fields["intent"].is_blank:
+        del fields["intent"]
+    kind = next((kind for kind in _STEP_KINDS if kind in fields), None)
+    if kind not in ("intent", "action", "bot") or not fields[kind].is_blank:
+        return False
+    lost = "it and the steps after it are" if kind == "intent" else "it is"
+    cause = f"This step's '{kind}' is blank, so {lost} skipped."
+    fields[kind].report("W402", cause, "Fill it in, or remove it.")
+    return True
 
 
 def _kind(fields: Fields) -> str | None:

@@ -83,6 +83,8 @@ def test_problems_come_together_with_their_lines(tmp_path):
               - (unclosed
           - examples: "- whose?"
           - intent: empty
+          - {intent: , examples: "- whose?"}
+          - {intent: a, synonym: b}
     """
     found = [(code, line) for code, _, line in places(load(tmp_path, nlu=nlu)[1])]
     assert found == [
@@ -90,8 +92,10 @@ def test_problems_come_together_with_their_lines(tmp_path):
         ("E303", 6),
         ("W303", 7),
         ("E304", 10),
-        ("E301", 11),
+        ("W302", 11),
         ("W301", 12),
+        ("W302", 13),
+        ("E301", 14),
     ]
 
 

@@ -36,7 +36,8 @@ def run(args: argparse.Namespace) -> Outcome:
     results = next(iter(models.values()))
     if not results.stories:
         files = "files named test_*" if "e2e" in args else "files"
-        return Outcome([f"No story was tested: the {files} in '{_stories(args)}' hold none."])
+        hint = "" if "stories" in args else " Name their place with -s, as in '-s tests'."
+        return Outcome([f"No story was tested: the {files} in '{_stories(args)}' hold none.{hint}"])
     is_comparison = len(models) > 1 or "evaluate_model_directory" in args
     outcome = _compare(models, args.out) if is_comparison else _describe(results, args)
     has_errors = any(results.failed for results in models.values())

@@ -41,6 +41,10 @@ def read_nlu(section: Node, data: NluData, root: Path = Path()) -> None:
     for item in section.items():
         fields = item.fields((*KINDS, "examples", "metadata"))
         kinds = [kind for kind in KINDS if kind in fields]
+        if fields and all(fields[kind].is_blank for kind in kinds):
+            cause = "This item is skipped, as it names no intent, synonym, regex or lookup."
+            item.report("W302", cause, "Start each item with a line such as '- intent: greet'.")
+            continue
         if len(kinds) != 1:
             if fields:
                 cause = "An NLU item needs exactly one of intent, synonym, regex and lookup."

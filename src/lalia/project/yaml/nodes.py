@@ -37,6 +37,10 @@ class Node:
     def is_empty(self) -> bool:
         return self.value is None
 
+    @property
+    def is_blank(self) -> bool:
+        return self.is_empty or (self.written is not None and not self.written.strip())
+
     def text(self) -> str:
         if self.written is None:
             self._expected("text", "Write it on one line, in quotes if it holds ': ' or '{'.")
