@@ -64,10 +64,8 @@ class DomainBuilder:
             use = fields["use_entities"]
             if isinstance(use.value, list):
                 used = set(use.names())
-            elif use.written == "None":  # Python's null, which Rasa reads as no entities too
-                used = set()
-            elif "use_entities" in fields and not use.typed(bool, False):
-                used = set()
+            elif "use_entities" in fields and (use.written == "None" or not use.typed(bool, False)):
+                used = set()  # Rasa reads Python's `None` so too
             if "ignore_entities" in fields:
                 ignored = set(fields["ignore_entities"].names())
         labels = [
