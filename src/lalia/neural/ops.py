@@ -41,10 +41,6 @@ class Ops:
         return np.maximum(x, 0)
 
     def softmax(self, x: Array) -> Array:
-        if x.ndim == 1:
-            raised = np.exp(x - x[x.argmax()])
-            raised /= np.add.reduce(raised)
-            return raised
         raised = np.exp(x - np.maximum.reduce(x, -1, keepdims=True))
         raised /= np.add.reduce(raised, -1, keepdims=True)
         return raised

@@ -26,12 +26,8 @@ def count_features(sparse: Sequence[SparseFeatures], length: int) -> Counts:
     rows = [*range(1, length + 1)] * len(sparse)
     numbers, places = np.array([offsets, rows], np.intp).repeat([len(bag) for bag in bags], 1)
     numbers += np.fromiter(chain.from_iterable(bags), np.intp, len(numbers))
-    ordered = numbers.copy()
-    ordered.sort()
-    is_first = np.ones(len(ordered), bool)  # `unique` takes three times as long
-    np.not_equal(ordered[1:], ordered[:-1], is_first[1:])
-    distinct = ordered[is_first]
-    columns, width = distinct.searchsorted(numbers), len(distinct)
+    distinct, columns = np.unique(numbers, return_inverse=True)
+    width = len(distinct)
     cells = np.concatenate([columns, places * width + columns])
     table = np.bincount(cells, None, (1 + length) * width).reshape(1 + length, width)
     return Counts(distinct, table.astype(np.float32), [f.unknown for f in sparse] or [0])

@@ -41,8 +41,7 @@ def chosen_features(
 
 def dense_matrix(features: list[DenseFeatures]) -> Array:
     """[1 + tokens, size], the sentence first."""
-    parts = [np.concatenate([f.sentence[None], f.tokens[:MAX_TOKENS]]) for f in features]
-    return np.concatenate(parts, 1)
+    return np.hstack([np.vstack([f.sentence, f.tokens[:MAX_TOKENS]]) for f in features])
 
 
 class Network:
